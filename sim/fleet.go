@@ -1,0 +1,69 @@
+package sim
+
+import (
+	"strconv"
+
+	"github.com/rackcast/rackcast/models/units"
+)
+
+// MaxGPUsPerNode bounds a node, and with it the index of what is free.
+const MaxGPUsPerNode = 4096
+
+// Fleet is the hardware of a run. The engine never changes it, so runs can share one.
+type Fleet struct {
+	Pools []Pool
+	// Extended names the resources in Resources.Extended, such as "vpc.amazonaws.com/efa".
+	Extended []string
+}
+
+// PoolID is a pool's position in Fleet.Pools.
+type PoolID int32
+
+// Pool is a set of equal nodes.
+type Pool struct {
+	Name  string
+	Nodes int // At the start.
+	// Max is how many nodes an autoscaler may bring the pool to. Below Nodes, it counts as Nodes.
+	Max  int
+	Boot units.Time
+	// Node is what each node offers to pods. Its GPU is a whole number of devices.
+	Node Resources
+	// GPUModel is a catalog name, and GPUResource the name that pods request it by.
+	GPUModel, GPUResource string
+	Labels                map[string]string
+	Taints                []Taint
+	// NodeNames, if given, name the first nodes.
+	NodeNames []string
+}
+
+// Taint keeps off the pods that do not tolerate it. Whoever makes a pod shape does the matching.
+type Taint struct {
+	Key, Value, Effect string
+}
+
+// Resources is what a pod asks for or a node offers.
+type Resources struct {
+	// GPU is a number of whole devices or, in a request, a share of one.
+	GPU    units.Milli
+	CPU    units.Milli
+	Memory units.Bytes
+	// Extended follows Fleet.Extended. Amounts past its end are zero.
+	Extended []int64
+}
+
+// NodeName returns the name of the pool's node with the given number.
+func (p *Pool) NodeName(number int) string {
+	if number < len(p.NodeNames) {
+		return p.NodeNames[number]
+	}
+	return p.Name + "-" + strconv.Itoa(number)
+}
+
+// MostNodes returns the size that the pool can reach.
+func (p *Pool) MostNodes() int { return max(p.Nodes, p.Max) }
+
+// NodeID identifies a node. Nodes are ordered by pool, then by number.
+type NodeID struct {
+	Pool   PoolID
+	Number int32
+}

@@ -1,0 +1,67 @@
+package results
+
+import "github.com/rackcast/rackcast/models/units"
+
+// Inputs records what a run was given, so that a result can be read without its scenario.
+type Inputs struct {
+	Rackcast string `json:"rackcast"` // The program's version.
+	Seed     uint64 `json:"seed"`
+	// Origin is the date of the first submission in RFC 3339, if the trace has dates.
+	Origin      string       `json:"origin,omitempty"`
+	Overrides   []string     `json:"overrides,omitempty"` // Each --set, as typed.
+	Policy      Policy       `json:"policy"`
+	Fleet       []Pool       `json:"fleet"`
+	Workload    []Source     `json:"workload"`
+	Assumptions []Assumption `json:"assumptions"`
+	// Remarks are things in the input that a reader should know of, such as ignored columns.
+	Remarks []string `json:"remarks,omitempty"`
+}
+
+// Policy names what played each role.
+type Policy struct {
+	Admission  Role   `json:"admission"`
+	Scheduler  Role   `json:"scheduler"`
+	Placement  string `json:"placement"`
+	Autoscaler Role   `json:"autoscaler"`
+}
+
+// Role is a policy and the engine that ran it. A role that nothing played is named "none".
+type Role struct {
+	Name   string `json:"name"`
+	Engine string `json:"engine,omitempty"`
+}
+
+// Pool is a set of equal nodes. Amounts are per node, and Price per node-hour.
+type Pool struct {
+	Name      string     `json:"name"`
+	Nodes     int        `json:"nodes"`
+	GPU       string     `json:"gpu,omitempty"`
+	GPUs      int        `json:"gpus"`
+	CPU       float64    `json:"cpu"`
+	MemoryGiB float64    `json:"memory_gib"`
+	Capacity  string     `json:"capacity"` // owned, reserved, on-demand or spot.
+	Price     *units.USD `json:"price"`
+}
+
+// Source is one entry of the workload. Rows, less Skipped and with the Changes, give Jobs.
+type Source struct {
+	Name    string   `json:"name"`   // The path as the scenario gives it, or "generated".
+	Format  string   `json:"format"` // Empty if generated.
+	Rows    int      `json:"rows"`
+	Skipped []Count  `json:"skipped,omitempty"`
+	Changes []string `json:"changes,omitempty"` // What each transform did, with its counts.
+	Jobs    int      `json:"jobs"`
+}
+
+// Count is a number of rows with one thing in common.
+type Count struct {
+	Reason string `json:"reason"`
+	Rows   int    `json:"rows"`
+}
+
+// Assumption is a built-in figure or rule that influenced the run.
+type Assumption struct {
+	Subject string `json:"subject"`
+	Value   string `json:"value"`
+	Source  string `json:"source"` // A citation with its date, or "assumption".
+}

@@ -1,0 +1,35 @@
+package sim
+
+import "github.com/rackcast/rackcast/models/units"
+
+// Workload is the jobs of a run, in order of submission. The first is submitted at time zero or later.
+type Workload interface {
+	Len() int
+	// Submit returns when job i is submitted.
+	Submit(i int) units.Time
+	// Job describes job i. The engine asks once for each job, in order.
+	Job(i int) JobSpec
+}
+
+// TeamID and QueueID number the workload's teams and queues from zero.
+type (
+	TeamID  int32
+	QueueID int32
+)
+
+// JobSpec is a job as submitted.
+type JobSpec struct {
+	// Shape comes from the run's Shapes. It is nil if the job could never fit.
+	Shape *JobShape
+	// Misfit is why it could never fit.
+	Misfit string
+	// GPUs is the job's total, known even if it has no shape.
+	GPUs units.Milli
+	// Work is how long the job runs at its reference rate.
+	Work units.Time
+	// Limit is the length that its owner declared, or units.Unknown.
+	Limit    units.Time
+	Team     TeamID
+	Queue    QueueID
+	Priority int32
+}
