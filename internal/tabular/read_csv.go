@@ -1,0 +1,245 @@
+package tabular
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+)
+
+// rowLimiter fails once a row has drawn too many bytes, so that a file with no line ends is not read into memory.
+type rowLimiter struct {
+	io.Reader
+	drawn int
+}
+
+func (l *rowLimiter) Read(p []byte) (int, error) {
+	if l.drawn > maxRowBytes {
+		return 0, errLongRow
+	}
+	n, err := l.Reader.Read(p)
+	l.drawn += n
+	return n, err
+}
+
+type csvReader struct {
+	*Reader
+	limiter rowLimiter
+	// The parser reads from text with no buffer of its own, so lines can be taken from under it.
+	text   *bufio.Reader
+	parser *csv.Reader
+	taken  int // Lines that the parser never saw.
+	marks  decimalMarks
+}
+
+func (r *Reader) startCSV(expected []string) error {
+	text, err := r.text()
+	if err != nil {
+		return err
+	}
+	head, err := io.ReadAll(io.LimitReader(text, bufferBytes))
+	if err != nil {
+		r.line = 1 + bytes.Count(head, []byte("\n"))
+		return err
+	}
+	text = io.MultiReader(bytes.NewReader(head), text)
+	lineEnd := "\n"
+	if !bytes.Contains(head, []byte(lineEnd)) { // Excel's "CSV (Macintosh)".
+		lineEnd, text = "\r", transform.NewReader(text, runes.Map(returnToNewline))
+	}
+	above, separator := findHeader(strings.Split(string(head), lineEnd), expected)
+
+	c := &csvReader{Reader: r, limiter: rowLimiter{Reader: text}}
+	c.text = bufio.NewReaderSize(&c.limiter, bufferBytes)
+	c.parser = newParser(c.text, separator)
+	for range above {
+		if _, err := c.takeLine(); err != nil {
+			return err
+		}
+	}
+	header, err := c.record()
+	if errors.Is(err, io.EOF) {
+		return errEmpty
+	}
+	r.header, r.next = slices.Clone(header[:filled(header)]), c.row
+	return err
+}
+
+func returnToNewline(char rune) rune {
+	if char == '\r' {
+		return '\n'
+	}
+	return char
+}
+
+func newParser(text io.Reader, separator rune) *csv.Reader {
+	parser := csv.NewReader(text)
+	parser.Comma, parser.FieldsPerRecord, parser.ReuseRecord = separator, -1, true
+	parser.TrimLeadingSpace = separator != '\t' // It would swallow empty cells.
+	return parser
+}
+
+// findHeader returns the first line with two expected names, or else the first with the most names of any kind.
+func findHeader(lines, expected []string) (index int, separator rune) {
+	const searched = 100
+	separator = ','
+	widest := 0
+	for i, line := range lines[:min(len(lines), searched)] {
+		if strings.HasPrefix(line, "#") {
+			continue
+		}
+		for _, candidate := range ",;\t|" {
+			names, _ := newParser(strings.NewReader(line), candidate).Read() // A title need not parse.
+			width, known := filled(names), 0
+			for _, name := range names {
+				if slices.Contains(expected, Canonical(name)) {
+					known++
+				}
+			}
+			if known >= 2 {
+				return i, candidate
+			}
+			// A later line wins only over a title of one cell: a wider row is ragged, not a header.
+			if width > widest && (widest < 2 || i == index) {
+				index, separator, widest = i, candidate, width
+			}
+		}
+	}
+	return index, separator
+}
+
+// filled returns the length of a row without its trailing empty cells.
+func filled(row []string) int {
+	n := len(row)
+	for n > 0 && trim(row[n-1]) == "" {
+		n--
+	}
+	return n
+}
+
+// takeLine passes over a line that is no part of the table.
+func (c *csvReader) takeLine() (string, error) {
+	c.limiter.drawn = 0
+	c.taken++
+	c.line++
+	line, err := c.text.ReadString('\n')
+	if strings.Trim(line, ",;| \t\r\n") != "" {
+		c.notes++
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return line, err
+}
+
+// skipComments leaves the reader at the start of a row.
+func (c *csvReader) skipComments() error {
+	for {
+		start, err := c.text.Peek(1)
+		if err != nil {
+			c.line++
+			return err
+		}
+		if start[0] != '#' && start[0] != '\n' && start[0] != '\r' {
+			return nil
+		}
+		if start, _ = c.text.Peek(2); start[0] == '\r' && string(start) != "\r\n" {
+			return nil
+		}
+		line, err := c.takeLine()
+		if err != nil {
+			return err
+		}
+		cells := strings.Split(line, string(c.parser.Comma))
+		if len(c.header) > 1 && len(cells) >= len(c.header) && filled(cells) > 1 && !strings.HasPrefix(line, "# ") {
+			return c.badRow(`this could be a row or a comment; put a space after the # to leave it out, or quote the cell to keep it`)
+		}
+	}
+}
+
+// record returns the next line that holds anything.
+func (c *csvReader) record() ([]string, error) {
+	for {
+		c.limiter.drawn = 0
+		if err := c.skipComments(); err != nil {
+			return nil, err
+		}
+		cells, err := c.parser.Read()
+		if err != nil {
+			c.line++
+			if failed, ok := errors.AsType[*csv.ParseError](err); ok {
+				c.line = failed.StartLine + c.taken
+				err = c.badRow(`a quote is out of place; put the whole cell in quotes, and write "" for each quote inside it`)
+			}
+			return nil, err
+		}
+		line, _ := c.parser.FieldPos(0)
+		c.line = line + c.taken
+		for i, cell := range cells {
+			if cell = trim(cell); cell != "" && cell[0] == '\'' && looksLikeFormula(cell) {
+				cell = cell[1:]
+			}
+			cells[i] = cell
+		}
+		if filled(cells) > 0 {
+			return cells, nil
+		}
+	}
+}
+
+func (c *csvReader) row() ([]string, error) {
+	cells, err := c.record()
+	if err != nil {
+		return nil, err
+	}
+	width := len(c.header)
+	if len(cells) < width || filled(cells) > width {
+		return nil, c.badRow("the row has %d cells but the header has %d", len(cells), width)
+	}
+	if c.parser.Comma != ',' {
+		for i, cell := range cells {
+			if cells[i], err = c.withDecimalPoint(cell); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return cells[:width], nil
+}
+
+var (
+	decimal = regexp.MustCompile(`^-?\d+[.,]\d+([eE][-+]?\d+)?$`)
+	// Only the user's locale says whether such a mark parts decimals or thousands.
+	perhapsGrouped = regexp.MustCompile(`^-?[1-9]\d{0,2}[.,]\d{3}$`)
+)
+
+// decimalMarks holds a number seen with each mark, and one that could be read in two ways.
+type decimalMarks struct{ comma, point, doubtful string }
+
+// withDecimalPoint rewrites a decimal comma, which a file with another separator may have.
+func (c *csvReader) withDecimalPoint(cell string) (string, error) {
+	mark := strings.IndexAny(cell, ".,")
+	if mark < 0 || !decimal.MatchString(cell) {
+		return cell, nil
+	}
+	if perhapsGrouped.MatchString(cell) {
+		c.marks.doubtful = cell
+	}
+	if cell[mark] == '.' {
+		c.marks.point = cell
+	} else {
+		c.marks.comma = cell
+	}
+	// Semicolons come from locales with a decimal comma. Tabs come from anywhere.
+	if seen := c.marks; seen.doubtful != "" && seen.comma != "" && (seen.point != "" || c.parser.Comma != ';') {
+		c.marks = decimalMarks{}
+		return "", c.badRow("%s could have decimals or thousands; write every number with a decimal point and no thousands mark", seen.doubtful)
+	}
+	return strings.Replace(cell, ",", ".", 1), nil
+}
