@@ -1,0 +1,204 @@
+package strictyaml
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// The limits on a document. All but the first count an alias as what it stands for.
+const (
+	maxFileBytes = 4 << 20
+	maxValues    = 500_000
+	maxTextBytes = 16 << 20
+	maxDepth     = 64
+)
+
+type kind uint8
+
+const (
+	null kind = iota
+	scalar
+	list
+	mapping
+)
+
+// node is a value with its aliases and merge keys expanded. No two places share
+// a node, so each can be overridden, and can fail, on its own.
+type node struct {
+	kind     kind
+	key      string // In a parent that is a mapping.
+	text     string
+	children []*node
+	parent   *node
+	line     int
+	override string // The --set that made it, if any.
+	failed   bool   // It could not be decoded, and that has been reported.
+}
+
+func (n *node) add(child *node) *node {
+	child.parent = n
+	n.children = append(n.children, child)
+	return child
+}
+
+func (n *node) child(key string) *node {
+	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.key == key }); i >= 0 && n.kind == mapping {
+		return n.children[i]
+	}
+	return nil
+}
+
+// name returns what a list's entry is called, or "".
+func (n *node) name() string {
+	if name := n.child("name"); name != nil {
+		return name.text
+	}
+	return ""
+}
+
+// syntaxError is a fault that leaves no tree to decode.
+type syntaxError struct {
+	line    int
+	message string
+}
+
+// parse returns the tree of the one document in text.
+func (d *Document) parse(text []byte, override string) (*node, *syntaxError) {
+	if len(text) > maxFileBytes {
+		return nil, &syntaxError{message: fmt.Sprintf("is over the limit of %d MiB", maxFileBytes>>20)}
+	}
+	root := &node{override: override}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return nil, explain(err, text)
+		}
+		content := document.Content[0]
+		if content.ShortTag() == "!!null" {
+			continue
+		}
+		if root.kind != null {
+			return nil, &syntaxError{document.Line, "a second YAML document starts here; the file must hold only one"}
+		}
+		if err := d.expand(root, content, 0); err != nil {
+			return nil, err
+		}
+	}
+}
+
+var (
+	yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	// The library's parser, unlike its scanner, counts lines from zero and points at the enclosing block.
+	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-'|',')`)
+	indentTab   = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*[^\s#]`)
+)
+
+// explain places a syntax error, and names its cause if that is a tab.
+func explain(err error, text []byte) *syntaxError {
+	if tab := indentTab.FindIndex(text); tab != nil {
+		return &syntaxError{1 + bytes.Count(text[:tab[0]], []byte("\n")), "is indented with a tab; YAML allows only spaces"}
+	}
+	parts := yamlError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // Zero if the error names no line.
+	message := "is not valid YAML: " + parts[2]
+	if parserError.MatchString(parts[2]) {
+		line++
+		message += "; check the indentation and brackets from here on"
+	}
+	return &syntaxError{line, message}
+}
+
+// expand fills n from source.
+func (d *Document) expand(n *node, source *yaml.Node, depth int) *syntaxError {
+	if n.line == 0 {
+		n.line = source.Line
+	}
+	if source.Kind == yaml.AliasNode {
+		source = source.Alias
+	}
+	d.values++
+	d.textBytes += len(source.Value) + len(n.key)
+	switch {
+	case d.values > maxValues || d.textBytes > maxTextBytes:
+		return &syntaxError{message: fmt.Sprintf("is over the limit of %d values or %d MiB, with its aliases written out", maxValues, maxTextBytes>>20)}
+	case depth > maxDepth:
+		return &syntaxError{n.line, fmt.Sprintf("is nested over the limit of %d levels, or holds an alias of itself", maxDepth)}
+	case !strings.HasPrefix(source.ShortTag(), "!!") || source.ShortTag() == "!!binary":
+		return &syntaxError{source.Line, fmt.Sprintf("the tag %q is not supported; quote a value that starts with !", source.Tag)}
+	case source.Kind == yaml.MappingNode:
+		return d.expandMapping(n, source, depth)
+	case source.Kind == yaml.SequenceNode:
+		n.kind = list
+		for _, item := range source.Content {
+			if err := d.expand(n.add(&node{override: n.override}), item, depth+1); err != nil {
+				return err
+			}
+		}
+	case source.ShortTag() != "!!null":
+		n.kind, n.text = scalar, source.Value
+	}
+	return nil
+}
+
+func (d *Document) expandMapping(n *node, source *yaml.Node, depth int) *syntaxError {
+	n.kind = mapping
+	var merged []*node
+	for pair := range slices.Chunk(source.Content, 2) {
+		key := pair[0]
+		child := &node{line: key.Line, override: n.override}
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		if key.Kind != yaml.ScalarNode {
+			return &syntaxError{child.line, "a key must be a single word or number, not a list or a mapping"}
+		}
+		child.key = key.Value
+		if err := d.expand(child, pair[1], depth+1); err != nil {
+			return err
+		}
+		switch {
+		case key.ShortTag() != "!!merge":
+			n.add(child)
+		case child.kind == list:
+			merged = append(merged, child.children...)
+		default:
+			merged = append(merged, child)
+		}
+	}
+	return n.merge(merged)
+}
+
+// merge adds the keys that n lacks, each from the first source that has it.
+func (n *node) merge(sources []*node) *syntaxError {
+	if len(sources) == 0 {
+		return nil
+	}
+	given := map[string]*node{}
+	for _, child := range n.children {
+		given[child.key] = n
+	}
+	for _, source := range sources {
+		if source.kind != mapping {
+			return &syntaxError{source.line, "<< merges a mapping or a list of mappings, as in <<: *defaults"}
+		}
+		for _, child := range source.children {
+			// A key that a source repeats stays repeated, for the decoder to report.
+			if owner := given[child.key]; owner == nil || owner == source {
+				given[child.key] = source
+				n.add(child)
+			}
+		}
+	}
+	return nil
+}
