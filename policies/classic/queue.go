@@ -1,0 +1,119 @@
+// Package classic has the textbook batch schedulers: fifo, sjf and EASY backfill.
+// They start a job's gang all at once, never preempt, and add no delay of their own.
+package classic
+
+import (
+	"github.com/rackcast/rackcast/internal/pqueue"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// Placements lists the ways to choose a pod's node, by name.
+func Placements() map[string]sim.Picker {
+	return map[string]sim.Picker{
+		"first-fit": (*sim.Space).First,
+		"best-fit":  (*sim.Space).Fullest,
+		"spread":    (*sim.Space).Emptiest,
+	}
+}
+
+// FIFO starts jobs by priority, then in order of arrival. A head that does not fit blocks the rest.
+func FIFO(placement sim.Picker) sim.Scheduler { return &queue{order: byArrival, place: placement} }
+
+// SJF is FIFO with the shorter job first among those of one priority.
+func SJF(placement sim.Picker) sim.Scheduler { return &queue{order: byLength, place: placement} }
+
+func byArrival(job *sim.Job) pqueue.Key {
+	return pqueue.Key{A: -int64(job.Priority), B: int64(job.Index)}
+}
+
+func byLength(job *sim.Job) pqueue.Key {
+	return pqueue.Key{A: -int64(job.Priority), B: int64(length(job)), C: int64(job.Index)}
+}
+
+// length is how long a scheduler expects a job to run.
+func length(job *sim.Job) units.Time {
+	if job.Limit != units.Unknown {
+		return job.Limit
+	}
+	return job.Work
+}
+
+// queue is a strict queue: only its head may start.
+type queue struct {
+	order   func(*sim.Job) pqueue.Key
+	place   sim.Picker
+	waiting pqueue.Queue[*sim.Job]
+	items   slotted[pqueue.Item[*sim.Job]] // By job slot.
+	slots   []sim.Slot
+}
+
+// requeues are the changes that put a job in the queue or take it out.
+const requeues = sim.JobReady | sim.JobWithdrawn | sim.JobEnded | sim.PodEvicted
+
+func (q *queue) Watches() sim.ChangeKind { return requeues | sim.PodGone | sim.NodeOpened }
+
+func (q *queue) Notice(_ *sim.Cluster, change sim.Change) {
+	if change.Kind&requeues == 0 {
+		return
+	}
+	item := q.items.at(change.Job.Slot)
+	if q.waiting.Remove(item); change.Kind == sim.JobReady {
+		item.Value = change.Job
+		q.waiting.Push(item, q.order(change.Job))
+	}
+}
+
+func (q *queue) Act(c sim.SchedulerControls) {
+	for q.startHead(c) != nil {
+	}
+}
+
+// startHead starts the first job if it fits, and returns it.
+func (q *queue) startHead(c sim.SchedulerControls) *sim.Job {
+	if q.waiting.Len() == 0 {
+		return nil
+	}
+	job := q.head()
+	if missing := c.Missing(job); !c.Space().Fits(missing) || !q.plan(c, missing, q.place) {
+		return nil
+	}
+	q.start(c, job)
+	return job
+}
+
+func (q *queue) head() *sim.Job {
+	item, _ := q.waiting.First()
+	return item.Value
+}
+
+func (q *queue) plan(c sim.SchedulerControls, pods *sim.JobShape, place sim.Picker) (fits bool) {
+	q.slots, fits = c.Space().Plan(q.slots[:0], pods, place)
+	return fits
+}
+
+// start binds a job's pending pods as last planned.
+func (q *queue) start(c sim.SchedulerControls, job *sim.Job) {
+	q.waiting.Remove(q.items.at(job.Slot))
+	if len(job.Pods) == 0 {
+		c.CreatePods(job)
+	}
+	slots := q.slots
+	for _, pod := range job.Pods {
+		if len(slots) > 0 && pod.State() == sim.Pending {
+			c.Bind(pod, slots[0].Node)
+			slots = slots[1:]
+		}
+	}
+}
+
+// slotted is a table by slot or shape ID whose entries never move.
+type slotted[T any] [][]T
+
+func (s *slotted[T]) at(slot int) *T {
+	const page = 64
+	for slot/page >= len(*s) {
+		*s = append(*s, make([]T, page))
+	}
+	return &(*s)[slot/page][slot%page]
+}

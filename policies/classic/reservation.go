@@ -1,0 +1,223 @@
+package classic
+
+import (
+	"github.com/rackcast/rackcast/internal/pqueue"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// reservation knows the earliest time at which the head is expected to fit, and what will be
+// free then. It names no nodes: a job may take any room, as long as the head would still fit.
+type reservation struct {
+	// Every pod on a node is in one of these by its expected end. Those in sooner,
+	// latest first, are gone by the reserved time; those in later, earliest first, are not.
+	sooner, later pqueue.Queue[*sim.Pod]
+	stays         slotted[stay] // By pod slot.
+	// future is what will be free at the reserved time. It is made when first needed.
+	future *sim.Draft
+	// head is the shape that the reserved time is right for, or nil if it must be found again.
+	head *sim.JobShape
+	at   units.Time
+
+	// epoch changes whenever the head may have come to spare room on any node.
+	epoch int
+	memos slotted[roomMemo] // By pod shape.
+
+	// placeAround is the placement, kept to room that the head does not need.
+	placeAround sim.Picker
+	spares      sim.Filter
+	trial       trial
+}
+
+type stay struct {
+	pqueue.Item[*sim.Pod]
+	end    units.Time
+	sooner bool
+}
+
+type roomMemo struct {
+	epoch int
+	sim.Memo
+}
+
+// trial is the placement being tried around the reservation.
+type trial struct {
+	now     *sim.Space
+	pod     *sim.PodShape
+	devices []sim.Device
+	taken   []takenSlot
+}
+
+type takenSlot struct {
+	sim.Slot
+	devices []sim.Device
+}
+
+func newReservation(place sim.Picker) *reservation {
+	r := new(reservation)
+	r.spares = r.headSpares // Bound once: a method value allocates.
+	r.placeAround = func(now *sim.Space, pod *sim.PodShape, _ sim.Filter) (sim.NodeID, bool) {
+		r.trial.now, r.trial.pod = now, pod
+		node, ok := place(now, pod, r.spares)
+		if ok {
+			start := len(r.trial.devices)
+			r.trial.devices = now.AppendDevices(r.trial.devices, node, pod)
+			taken := takenSlot{sim.Slot{Pod: pod, Node: node}, r.trial.devices[start:]}
+			r.trial.taken = append(r.trial.taken, taken)
+			r.future.Take(node, pod, taken.devices)
+		}
+		return node, ok
+	}
+	return r
+}
+
+// forgetTrial gives back what placeAround took.
+func (r *reservation) forgetTrial() {
+	for _, taken := range r.trial.taken {
+		r.future.Give(taken.Node, taken.Pod, taken.devices)
+	}
+	r.trial.taken, r.trial.devices = r.trial.taken[:0], r.trial.devices[:0]
+}
+
+// headSpares reports whether the head would still fit if the pod on trial stayed on a node.
+func (r *reservation) headSpares(node sim.NodeID) bool {
+	t := &r.trial
+	start := len(t.devices)
+	t.devices = t.now.AppendDevices(t.devices, node, t.pod)
+	r.future.Take(node, t.pod, t.devices[start:])
+	fits := r.future.Fits(r.head)
+	r.future.Give(node, t.pod, t.devices[start:])
+	t.devices = t.devices[:start]
+	return fits
+}
+
+// leavesRoom reports whether the head spares room for a job's first pod. If not, the job need not be tried.
+func (r *reservation) leavesRoom(now *sim.Space, job *sim.JobShape) bool {
+	pod := job.Sets[0].Pod
+	memo := r.memos.at(pod.ID)
+	if memo.epoch != r.epoch {
+		*memo = roomMemo{epoch: r.epoch}
+	}
+	r.trial.now, r.trial.pod = now, pod
+	return now.Any(pod, r.spares, &memo.Memo)
+}
+
+func (r *reservation) notice(now units.Time, change sim.Change) {
+	switch change.Kind {
+	case sim.PodBound:
+		r.add(change.Pod, now+length(change.Job))
+	case sim.PodEvicted:
+		r.remove(change.Pod)
+		r.add(change.Pod, change.Pod.Leaves)
+		r.head = nil
+	case sim.PodGone:
+		r.remove(change.Pod)
+	case sim.NodeOpened, sim.NodeClosed:
+		for r.sooner.Len() > 0 {
+			r.postponeLast()
+		}
+		r.future, r.head = nil, nil
+	}
+}
+
+func (r *reservation) add(pod *sim.Pod, end units.Time) {
+	s := r.stays.at(pod.Slot)
+	s.Value, s.end, s.sooner = pod, end, r.future != nil && end <= r.at
+	if s.sooner {
+		r.sooner.Push(&s.Item, pqueue.Key{A: -int64(end)})
+		return
+	}
+	r.later.Push(&s.Item, pqueue.Key{A: int64(end)})
+	if r.future != nil {
+		r.future.Take(pod.Node, pod.Shape, pod.Devices)
+	}
+}
+
+func (r *reservation) remove(pod *sim.Pod) {
+	s := r.stays.at(pod.Slot)
+	switch {
+	case !s.Queued():
+	case s.sooner:
+		if r.sooner.Remove(&s.Item); s.end == r.at {
+			r.head = nil
+		}
+	default:
+		if r.later.Remove(&s.Item); r.future != nil {
+			r.endEarly(pod)
+		}
+	}
+}
+
+// endEarly frees a pod that was expected to outlast the reservation, which stands unless the head gains room by it.
+func (r *reservation) endEarly(pod *sim.Pod) {
+	roomForHead := func() int { return r.future.Copies(pod.Node, r.head.Sets[0].Pod, r.head.Pods+1) }
+	before := -1
+	if r.head != nil && len(r.head.Sets) == 1 {
+		before = roomForHead()
+	}
+	r.future.Give(pod.Node, pod.Shape, pod.Devices)
+	if before < 0 || roomForHead() != before {
+		r.head = nil
+	}
+}
+
+// settle returns when a head that does not fit now is expected to, or units.Forever.
+// It moves the reserved time from where it last stood, so it pays only for the difference.
+func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
+	now := c.Now()
+	if head == r.head && r.at > now {
+		return r.at
+	}
+	if r.future == nil {
+		r.future = c.Space().Draft()
+	}
+	r.head = head
+	r.epoch++
+
+	r.advanceTo(now) // A job past its limit is expected to end at once.
+	for r.sooner.Len() > 0 && r.lastEnd() > now && r.future.Fits(head) {
+		for end := r.lastEnd(); r.sooner.Len() > 0 && r.lastEnd() == end; {
+			r.postponeLast()
+		}
+	}
+	for r.at = now; !r.future.Fits(head); {
+		if r.later.Len() == 0 {
+			r.at = units.Forever
+			break
+		}
+		_, key := r.later.First()
+		r.at = units.Time(key.A)
+		r.advanceTo(r.at)
+	}
+	return r.at
+}
+
+func (r *reservation) lastEnd() units.Time {
+	_, key := r.sooner.First()
+	return units.Time(-key.A)
+}
+
+// advanceTo frees in the future every pod that is expected to end by then.
+func (r *reservation) advanceTo(then units.Time) {
+	for r.later.Len() > 0 {
+		item, key := r.later.First()
+		if units.Time(key.A) > then {
+			return
+		}
+		pod := item.Value
+		r.later.Remove(item)
+		r.sooner.Push(item, pqueue.Key{A: -key.A})
+		r.stays.at(pod.Slot).sooner = true
+		r.future.Give(pod.Node, pod.Shape, pod.Devices)
+	}
+}
+
+// postponeLast undoes advanceTo for one pod.
+func (r *reservation) postponeLast() {
+	item, key := r.sooner.First()
+	pod := item.Value
+	r.sooner.Remove(item)
+	r.later.Push(item, pqueue.Key{A: -key.A})
+	r.stays.at(pod.Slot).sooner = false
+	r.future.Take(pod.Node, pod.Shape, pod.Devices)
+}

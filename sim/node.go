@@ -1,0 +1,140 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/rackcast/rackcast/models/units"
+)
+
+// NoNode stands for no node at all.
+var NoNode = NodeID{Pool: none, Number: none}
+
+// NodeState is where a node is in its life. A node costs money in every state but Absent.
+type NodeState uint8
+
+// The states of a node.
+const (
+	Absent NodeState = iota
+	Booting
+	Open
+	Cordoned
+	Draining
+)
+
+// Node is a machine. Policies must not change it.
+type Node struct {
+	ID NodeID
+	// Pods are those bound to it or terminating on it.
+	Pods  []*Pod
+	state NodeState
+	boot  timer
+}
+
+// State returns where the node is in its life.
+func (n *Node) State() NodeState { return n.state }
+
+func (n *Node) fire(c *Cluster) { c.setState(n, Open) }
+
+// poolState is a pool's nodes and its share of the gauges.
+type poolState struct {
+	nodes            []*Node
+	absent           []*Node // Their numbers are used again.
+	present, booting int
+	allocated        units.Milli
+	// fragmented and blocked are the free GPUs that waiting jobs want.
+	fragmented, blocked units.Milli
+}
+
+// Node returns a node that exists or once did.
+func (c *Cluster) Node(id NodeID) *Node { return c.pools[id.Pool].nodes[id.Number] }
+
+// Nodes returns a pool's nodes by number, absent ones too.
+func (c *Cluster) Nodes(pool PoolID) []*Node { return c.pools[pool].nodes }
+
+func (c *Cluster) exists(id NodeID) bool {
+	return id.Pool >= 0 && int(id.Pool) < len(c.pools) && id.Number >= 0 && int(id.Number) < len(c.pools[id.Pool].nodes)
+}
+
+func (p *poolState) newNode(pool PoolID, state NodeState) *Node {
+	var node *Node
+	if last := len(p.absent) - 1; last >= 0 {
+		node, p.absent = p.absent[last], p.absent[:last]
+	} else {
+		node = &Node{ID: NodeID{pool, int32(len(p.nodes))}}
+		node.boot.Value = node
+		p.nodes = append(p.nodes, node)
+	}
+	node.state = state
+	p.present++
+	return node
+}
+
+func (c *Cluster) launch(pool PoolID) NodeID {
+	node := c.pools[pool].newNode(pool, Booting)
+	c.pools[pool].booting++
+	c.space.setOpen(node.ID, false)
+	c.clock.set(&node.boot, c.now+c.Fleet().Pools[pool].Boot)
+	c.announce(Change{Kind: NodeLaunched, Node: node.ID})
+	return node.ID
+}
+
+func (c *Cluster) setState(node *Node, state NodeState) {
+	pool := &c.pools[node.ID.Pool]
+	if node.state == Booting {
+		pool.booting--
+		c.clock.cancel(&node.boot)
+	}
+	node.state = state
+	c.space.setOpen(node.ID, state == Open)
+	kind := NodeClosed
+	switch state {
+	case Open:
+		kind = NodeOpened
+	case Absent:
+		kind = NodeGone
+		pool.present--
+		pool.absent = append(pool.absent, node)
+	}
+	c.announce(Change{Kind: kind, Node: node.ID})
+}
+
+func (c *Cluster) drain(node *Node, grace units.Time) {
+	c.setState(node, Draining)
+	for _, pod := range slices.Clone(node.Pods) {
+		if pod.state == Bound { // An earlier eviction may have taken its whole gang.
+			c.evict(pod, grace)
+		}
+	}
+	c.removeIfDrained(node)
+}
+
+func (c *Cluster) removeIfDrained(node *Node) {
+	if node.state == Draining && len(node.Pods) == 0 {
+		c.setState(node, Absent)
+	}
+}
+
+// occupy puts a pod on its node.
+func (c *Cluster) occupy(pod *Pod) {
+	node := c.Node(pod.Node)
+	pod.place = len(node.Pods)
+	node.Pods = append(node.Pods, pod)
+	c.changeAllocation(pod, take)
+}
+
+// vacate takes a pod off its node.
+func (c *Cluster) vacate(pod *Pod) {
+	node := c.Node(pod.Node)
+	last := node.Pods[len(node.Pods)-1]
+	node.Pods[pod.place], last.place = last, pod.place
+	node.Pods = node.Pods[:len(node.Pods)-1]
+	c.changeAllocation(pod, give)
+}
+
+func (c *Cluster) changeAllocation(pod *Pod, sign int64) {
+	c.space.change(pod.Node, pod.Shape, pod.Devices, sign)
+	if gained := pod.Shape.Request.GPU * units.Milli(-sign); gained != 0 {
+		c.pools[pod.Node.Pool].allocated += gained
+		c.config.Observer.NodeAllocated(pod.Node, gained)
+	}
+}

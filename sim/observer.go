@@ -1,0 +1,56 @@
+package sim
+
+import "github.com/rackcast/rackcast/models/units"
+
+// Observer receives a run as it goes. The pointers that it is given are valid only during the call.
+type Observer interface {
+	// Elapsed reports that the gauges held from one instant to the next. No span crosses periods.
+	Elapsed(period Period, from, to units.Time, gauges *Gauges)
+	// NodeAllocated reports that pods on a node gained GPUs or, if negative, gave them up.
+	NodeAllocated(node NodeID, gained units.Milli)
+	// JobDone is called once for each job submitted: as it ends, or when the run does.
+	JobDone(*Record)
+}
+
+// Gauges is the state of the fleet between two instants. The first five sum to its GPUs.
+type Gauges struct {
+	Allocated, Fragmented, Blocked, Idle, Unavailable units.Milli
+	// WaitingGPUs is what waiting jobs still need.
+	WaitingGPUs              units.Milli
+	WaitingJobs, RunningJobs int
+}
+
+// Outcome is how a job left the run.
+type Outcome uint8
+
+// The outcomes of a job.
+const (
+	Completed Outcome = iota
+	Failed
+	Unfinished    // It was waiting or running when the run ended.
+	Unschedulable // It could never fit.
+)
+
+func (o Outcome) String() string {
+	return [...]string{"completed", "failed", "unfinished", "unschedulable"}[o]
+}
+
+// Record is a job's history.
+type Record struct {
+	JobSpec
+	Index   int
+	Outcome Outcome
+	// Start is when its gang first ran. Start and End may be units.Unknown.
+	Submit, Start, End units.Time
+	// Wait is all the time that it was not running, by Reason.
+	Wait                [Reasons]units.Time
+	Restarts, Evictions int
+}
+
+// Waited returns the job's whole wait.
+func (r *Record) Waited() (total units.Time) {
+	for _, wait := range r.Wait {
+		total += wait
+	}
+	return total
+}

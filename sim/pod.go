@@ -1,0 +1,146 @@
+package sim
+
+import "github.com/rackcast/rackcast/models/units"
+
+// PodState is where a pod is in its life.
+type PodState uint8
+
+// The states of a pod.
+const (
+	Pending PodState = iota
+	Bound
+	Terminating
+	Gone // Its job is restarting or withdrawn, and other pods of it are still terminating.
+)
+
+// Pod is one process of a job. Policies must not change it.
+type Pod struct {
+	Job    *Job
+	Shape  *PodShape
+	Number int // In Job.Pods.
+	// Slot is small and unique among live pods, for policies' tables.
+	Slot int
+	// Node and Nominated may be NoNode.
+	Node, Nominated NodeID
+	Devices         []Device
+	// Leaves is when a terminating pod will be gone.
+	Leaves units.Time
+
+	state   PodState
+	place   int // In Node.Pods.
+	factors *[Causes]float64
+	grace   timer
+}
+
+// State returns where the pod is in its life.
+func (p *Pod) State() PodState { return p.state }
+
+func (p *Pod) onNode() bool { return p.state == Bound || p.state == Terminating }
+
+// fire ends the grace period. Unless the whole job is stopping, a pending pod takes this one's place.
+func (p *Pod) fire(c *Cluster) {
+	job := p.Job
+	c.accrue(job)
+	c.deletePod(p)
+	if job.state == Admitted || job.state == Running {
+		c.renew(p, job, p.Shape, p.Number, p.Slot)
+	}
+	c.touch(job)
+	c.recoverIfClear(job)
+}
+
+func (c *Cluster) createPods(job *Job) {
+	for _, set := range job.Grant.Shape.Sets {
+		for range set.Count {
+			pod, slot := c.pods.get()
+			job.Pods = append(job.Pods, pod)
+			c.renew(pod, job, set.Pod, len(job.Pods)-1, slot)
+		}
+	}
+}
+
+func (c *Cluster) renew(pod *Pod, job *Job, shape *PodShape, number, slot int) {
+	*pod = Pod{Job: job, Shape: shape, Number: number, Slot: slot, Node: NoNode, Nominated: NoNode, Devices: pod.Devices[:0]}
+	c.announce(Change{Kind: PodCreated, Job: job, Pod: pod})
+}
+
+func (c *Cluster) bind(pod *Pod, node NodeID, devices []Device) {
+	job := pod.Job
+	c.accrue(job)
+	if pod.Devices = append(pod.Devices, devices...); len(devices) == 0 {
+		pod.Devices = c.space.AppendDevices(pod.Devices, node, pod.Shape)
+	}
+	pod.state, pod.Node, pod.Nominated = Bound, node, NoNode
+	c.occupy(pod)
+	job.bound++
+	c.touch(job)
+	c.announce(Change{Kind: PodBound, Job: job, Pod: pod, Node: node})
+	if job.state == Admitted && job.bound >= job.Grant.Shape.Gang.Pods {
+		c.start(job)
+	}
+}
+
+// evict stops one pod, and its job too if that falls below its gang.
+func (c *Cluster) evict(pod *Pod, grace units.Time) {
+	job := pod.Job
+	c.accrue(job)
+	c.terminate(pod, grace)
+	switch {
+	case job.state != Running || job.bound >= job.Grant.Shape.Gang.Pods:
+	case c.config.ReplaceLostPods:
+		c.stop(job, Admitted)
+	default:
+		c.stop(job, Restarting)
+		c.stopPods(job, grace)
+	}
+}
+
+func (c *Cluster) terminate(pod *Pod, grace units.Time) {
+	job := pod.Job
+	pod.state, pod.Leaves, pod.grace.Value = Terminating, c.now+grace, pod
+	job.bound--
+	job.terminating++
+	job.evictions++
+	c.clock.set(&pod.grace, pod.Leaves)
+	c.touch(job)
+	c.announce(Change{Kind: PodEvicted, Job: job, Pod: pod, Node: pod.Node})
+}
+
+// stopPods evicts a job's bound pods and deletes its pending ones.
+func (c *Cluster) stopPods(job *Job, grace units.Time) {
+	for _, pod := range job.Pods {
+		switch pod.state {
+		case Bound:
+			c.terminate(pod, grace)
+		case Pending:
+			c.deletePod(pod)
+		}
+	}
+}
+
+func (c *Cluster) deletePod(pod *Pod) {
+	switch pod.state {
+	case Gone:
+		return
+	case Bound:
+		pod.Job.bound--
+	case Terminating:
+		pod.Job.terminating--
+		c.clock.cancel(&pod.grace)
+	}
+	wasOnNode := pod.onNode()
+	if pod.state = Gone; wasOnNode {
+		c.vacate(pod)
+	}
+	c.announce(Change{Kind: PodGone, Job: pod.Job, Pod: pod, Node: pod.Node})
+	if wasOnNode {
+		c.removeIfDrained(c.Node(pod.Node))
+	}
+}
+
+func (c *Cluster) recyclePods(job *Job) {
+	for _, pod := range job.Pods {
+		c.pods.put(pod.Slot)
+	}
+	job.Pods = job.Pods[:0]
+}

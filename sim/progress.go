@@ -1,0 +1,178 @@
+package sim
+
+import (
+	"math"
+
+	"github.com/rackcast/rackcast/models/units"
+)
+
+// Cause is a reason why a pod works at another rate than its trace's.
+type Cause uint8
+
+// The factors of a pod's rate.
+const (
+	GPUType Cause = iota
+	Sharing
+	Interconnect
+	Heat
+	Storage
+	// Causes is the number of causes.
+	Causes = int(iota)
+)
+
+var causeNames = [Causes]string{"gpu_type", "sharing", "interconnect", "heat", "storage"}
+
+func (c Cause) String() string { return causeNames[c] }
+
+// progress is how far a job has come. Nothing ticks: it is brought up to date before each change.
+type progress struct {
+	// Work still to do, in microseconds at the reference rate: now, at the last save, and at its lowest.
+	remaining, saved, lowest float64
+	since                    units.Time
+	// activity is Useful while a running job works, or else the bucket of its pause.
+	activity Bucket
+	// speed is the slowest pod's rate, and rate is that times the share of the job's pods that are bound.
+	speed, rate float64
+	slowest     *[Causes]float64
+	// unsaved is useful only if the job keeps it.
+	unsaved []unsavedWork
+	finish  timer
+}
+
+type unsavedWork struct {
+	account  *Account
+	gpuHours float64
+}
+
+func newProgress(work units.Time, unsaved []unsavedWork) progress {
+	return progress{remaining: float64(work), saved: float64(work), lowest: float64(work), unsaved: unsaved}
+}
+
+// Remaining returns the work that a job has left, as time at its reference rate.
+func (c *Cluster) Remaining(job *Job) units.Time {
+	c.accrue(job)
+	return units.Time(math.Ceil(job.remaining))
+}
+
+// accrue books the time since a job last changed.
+func (c *Cluster) accrue(job *Job) {
+	span := c.now - job.since
+	job.since = c.now
+	if span == 0 || job.bound+job.terminating == 0 {
+		return
+	}
+	if job.state == Running && job.activity == Useful {
+		job.remaining = max(0, job.remaining-float64(span)*job.rate)
+		if job.remaining < job.lowest {
+			job.lowest, c.lastProgress = job.remaining, c.now
+		}
+	}
+	hours := span.Hours()
+	for _, pod := range job.Pods {
+		if !pod.onNode() {
+			continue
+		}
+		account, request := c.ledger.teamAccount(c.period, job.Team, pod.Node.Pool), &pod.Shape.Request
+		account.CoreHours += request.CPU.Float() * hours
+		account.GiBHours += float64(request.Memory) / float64(units.GiB) * hours
+		switch gpuHours := request.GPU.Float() * hours; {
+		case job.state != Running || pod.state != Bound:
+			account.GPUHours[Held] += gpuHours
+		case job.activity != Useful:
+			account.GPUHours[job.activity] += gpuHours
+		default:
+			job.work(account, gpuHours)
+		}
+	}
+}
+
+// work books GPU-hours spent working. Speed above the reference shortens the job and earns no credit.
+func (p *progress) work(account *Account, gpuHours float64) {
+	if p.speed < 1 {
+		account.bookSlowdown(gpuHours*(1-p.speed), p.slowest)
+		gpuHours *= p.speed
+	}
+	for i := len(p.unsaved) - 1; i >= 0; i-- {
+		if p.unsaved[i].account == account {
+			p.unsaved[i].gpuHours += gpuHours
+			return
+		}
+	}
+	p.unsaved = append(p.unsaved, unsavedWork{account, gpuHours})
+}
+
+func (c *Cluster) bookUnsaved(job *Job, bucket Bucket) {
+	for _, work := range job.unsaved {
+		work.account.GPUHours[bucket] += work.gpuHours
+	}
+	job.unsaved = job.unsaved[:0]
+}
+
+func (c *Cluster) save(job *Job) {
+	c.accrue(job)
+	c.bookUnsaved(job, Useful)
+	job.saved = job.remaining
+}
+
+func (c *Cluster) rollBack(job *Job) {
+	c.bookUnsaved(job, Lost)
+	job.remaining = job.saved
+	c.clock.cancel(&job.finish)
+}
+
+func (c *Cluster) setActivity(job *Job, activity Bucket) {
+	c.accrue(job)
+	job.activity = activity
+	c.touch(job)
+}
+
+func (c *Cluster) setFactor(pod *Pod, cause Cause, factor float64) {
+	c.accrue(pod.Job)
+	if pod.factors == nil {
+		pod.factors = new([Causes]float64)
+		for i := range pod.factors {
+			pod.factors[i] = 1
+		}
+	}
+	pod.factors[cause] = factor
+	c.touch(pod.Job)
+}
+
+// retime works out a running job's rate and moves its end.
+func (c *Cluster) retime(job *Job) {
+	c.accrue(job)
+	if job.activity != Useful {
+		c.clock.cancel(&job.finish)
+		return
+	}
+	var gpus units.Milli
+	job.speed = math.Inf(1)
+	for _, pod := range job.Pods {
+		if pod.state != Bound {
+			continue
+		}
+		gpus += pod.Shape.Request.GPU
+		speed := 1.0
+		if pod.factors != nil {
+			for _, factor := range pod.factors {
+				speed *= factor
+			}
+		}
+		// A launcher with no GPU does not set the pace of the workers.
+		if speed < job.speed && (pod.Shape.Request.GPU > 0 || job.Shape.GPUs == 0) {
+			job.speed, job.slowest = speed, pod.factors
+		}
+	}
+	switch {
+	case job.Shape.GPUs == 0:
+		job.rate = job.speed * (float64(job.bound) / float64(job.Shape.Pods))
+	case gpus > 0:
+		job.rate = job.speed * (float64(gpus) / float64(job.Shape.GPUs))
+	default:
+		job.speed, job.rate = 1, 0
+		c.clock.cancel(&job.finish)
+		return
+	}
+	left := min(math.Ceil(job.remaining/job.rate), float64(endOfTime))
+	c.clock.set(&job.finish, c.now+units.Time(left))
+}

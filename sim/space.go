@@ -1,0 +1,256 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/rackcast/rackcast/models/units"
+)
+
+// Device is the number of a GPU within its node.
+type Device uint16
+
+// Space is what is free on every node, indexed for search. Policies read the
+// cluster's, and try things out on a Draft of it.
+type Space struct {
+	pools []poolSpace
+	// recent holds the nodes that changed last, so that a Memo need look at no others.
+	recent  [128]NodeID
+	changes uint64
+	memos   []Memo // By pod shape.
+	// Scratch for Plan.
+	trial        []Device
+	trialOffsets []int
+	trialNodes   []Slot
+}
+
+// room is what is free on one node.
+type room struct {
+	gpu, cpu units.Milli
+	memory   units.Bytes
+	// largest is the most GPU that one pod can have: all whole devices, or else the largest share.
+	largest units.Milli
+	open    bool
+}
+
+type poolSpace struct {
+	node                Resources
+	gpus, extendedKinds int // Per node.
+	rooms               []room
+	deviceFree          []uint16 // Thousandths, gpus for each node.
+	extendedFree        []int64  // extendedKinds for each node.
+	free                Resources
+	index               nodeIndex
+}
+
+func newSpace(fleet *Fleet, nodes func(*Pool) int) *Space {
+	s := &Space{pools: make([]poolSpace, len(fleet.Pools))}
+	for id := range fleet.Pools {
+		pool := &fleet.Pools[id]
+		s.pools[id] = poolSpace{node: pool.Node, gpus: int(pool.Node.GPU / units.Whole), extendedKinds: len(pool.Node.Extended)}
+		for number := range nodes(pool) {
+			s.setOpen(NodeID{PoolID(id), int32(number)}, true)
+		}
+	}
+	return s
+}
+
+// setOpen lets pods onto a node, or stops them. A node that is new starts empty.
+func (s *Space) setOpen(node NodeID, open bool) {
+	p := &s.pools[node.Pool]
+	for len(p.rooms) <= int(node.Number) {
+		p.rooms = append(p.rooms, room{gpu: p.node.GPU, cpu: p.node.CPU, memory: p.node.Memory, largest: p.node.GPU})
+		for range p.gpus {
+			p.deviceFree = append(p.deviceFree, uint16(units.Whole))
+		}
+		p.extendedFree = append(p.extendedFree, p.node.Extended...)
+	}
+	p.unlist(node.Number)
+	p.rooms[node.Number].open = open
+	p.list(node.Number)
+	s.noteChange(node)
+}
+
+func (s *Space) noteChange(node NodeID) {
+	s.recent[s.changes%uint64(len(s.recent))] = node
+	s.changes++
+}
+
+func (p *poolSpace) list(number int32) {
+	if r := &p.rooms[number]; r.open {
+		p.index.add(int(number), r)
+		p.free.GPU += r.gpu
+		p.free.CPU += r.cpu
+		p.free.Memory += r.memory
+	}
+}
+
+func (p *poolSpace) unlist(number int32) {
+	if r := &p.rooms[number]; r.open {
+		p.index.remove(int(number), r)
+		p.free.GPU -= r.gpu
+		p.free.CPU -= r.cpu
+		p.free.Memory -= r.memory
+	}
+}
+
+func (p *poolSpace) devices(number int32) []uint16 { return p.deviceFree[int(number)*p.gpus:][:p.gpus] }
+
+func (p *poolSpace) extended(number int32) []int64 {
+	return p.extendedFree[int(number)*p.extendedKinds:][:p.extendedKinds]
+}
+
+// The two directions of a change to what is free.
+const (
+	take = -1
+	give = +1
+)
+
+func (s *Space) change(node NodeID, pod *PodShape, devices []Device, sign int64) {
+	s.pools[node.Pool].change(node.Number, &pod.Request, devices, sign)
+	s.noteChange(node)
+}
+
+func (p *poolSpace) change(number int32, request *Resources, devices []Device, sign int64) {
+	p.unlist(number)
+	r := &p.rooms[number]
+	r.gpu += request.GPU * units.Milli(sign)
+	r.cpu += request.CPU * units.Milli(sign)
+	r.memory += request.Memory * units.Bytes(sign)
+	for i, amount := range request.Extended {
+		if amount > 0 {
+			p.extended(number)[i] += amount * sign
+		}
+	}
+	if len(devices) > 0 {
+		free := p.devices(number)
+		each := uint16(int64(min(request.GPU, units.Whole)) * sign)
+		for _, device := range devices {
+			free[device] += each
+		}
+		var whole, share uint16
+		for _, milli := range free {
+			whole += milli / uint16(units.Whole)
+			share = max(share, milli)
+		}
+		r.largest = max(units.Milli(whole)*units.Whole, units.Milli(share))
+	}
+	p.list(number)
+}
+
+func (p *poolSpace) holds(number int32, request *Resources) bool {
+	r := &p.rooms[number]
+	return r.largest >= request.GPU && r.cpu >= request.CPU && r.memory >= request.Memory && r.open &&
+		(len(request.Extended) == 0 || coversExtended(p.extended(number), request.Extended))
+}
+
+// copies returns how many such pods a node that holds one can hold, up to most.
+func (p *poolSpace) copies(number int32, request *Resources, most int) int {
+	r := &p.rooms[number]
+	if r.gpu < 2*request.GPU {
+		return 1
+	}
+	copies := int64(most)
+	limit := func(free, each int64) {
+		if each > 0 {
+			copies = min(copies, free/each)
+		}
+	}
+	if request.GPU > 0 && request.GPU < units.Whole {
+		var shares int64
+		for _, milli := range p.devices(number) {
+			shares += int64(milli) / int64(request.GPU)
+		}
+		limit(shares, 1)
+	} else {
+		limit(int64(r.largest), int64(request.GPU))
+	}
+	limit(int64(r.cpu), int64(request.CPU))
+	limit(int64(r.memory), int64(request.Memory))
+	for i, amount := range request.Extended {
+		if amount > 0 {
+			limit(p.extended(number)[i], amount)
+		}
+	}
+	return int(copies)
+}
+
+// Holds reports whether a pod can be bound to a node now.
+func (s *Space) Holds(node NodeID, pod *PodShape) bool {
+	p := &s.pools[node.Pool]
+	return int(node.Number) < len(p.rooms) && p.holds(node.Number, &pod.Request) && slices.Contains(pod.Pools, node.Pool)
+}
+
+// Copies returns how many such pods a node can take now, up to most.
+func (s *Space) Copies(node NodeID, pod *PodShape, most int) int {
+	if !s.Holds(node, pod) {
+		return 0
+	}
+	return s.pools[node.Pool].copies(node.Number, &pod.Request, most)
+}
+
+// Free returns what is free on a node. Its Extended is valid until the space changes.
+func (s *Space) Free(node NodeID) Resources {
+	p := &s.pools[node.Pool]
+	r := &p.rooms[node.Number]
+	return Resources{GPU: r.gpu, CPU: r.cpu, Memory: r.memory, Extended: p.extended(node.Number)}
+}
+
+// FreeGPUs returns what is free on a pool's schedulable nodes.
+func (s *Space) FreeGPUs(pool PoolID) units.Milli { return s.pools[pool].free.GPU }
+
+// AppendDevices appends the devices that a pod gets by default on a node that holds it:
+// the first idle ones or, for a share, the fullest that has room.
+func (s *Space) AppendDevices(devices []Device, node NodeID, pod *PodShape) []Device {
+	wanted, free := pod.Request.GPU, s.pools[node.Pool].devices(node.Number)
+	if wanted > 0 && wanted < units.Whole {
+		fullest := none
+		for device, milli := range free {
+			if units.Milli(milli) >= wanted && (fullest == none || milli < free[fullest]) {
+				fullest = device
+			}
+		}
+		return append(devices, Device(fullest))
+	}
+	for device := 0; wanted > 0; device++ {
+		if units.Milli(free[device]) == units.Whole {
+			devices = append(devices, Device(device))
+			wanted -= units.Whole
+		}
+	}
+	return devices
+}
+
+// suits reports whether devices, in ascending order, are free and just what a pod asks for.
+func (s *Space) suits(devices []Device, node NodeID, pod *PodShape) bool {
+	each, free := min(pod.Request.GPU, units.Whole), s.pools[node.Pool].devices(node.Number)
+	for i, device := range devices {
+		if int(device) >= len(free) || units.Milli(free[device]) < each || i > 0 && device <= devices[i-1] {
+			return false
+		}
+	}
+	return len(devices) == int((pod.Request.GPU+units.Whole-1)/units.Whole)
+}
+
+// Draft is a copy of a Space that its owner may change, to ask what would fit if.
+type Draft struct{ Space }
+
+// Draft returns a copy of s.
+func (s *Space) Draft() *Draft {
+	d := &Draft{Space{pools: slices.Clone(s.pools)}}
+	for i := range d.pools {
+		p := &d.pools[i]
+		p.rooms, p.deviceFree, p.extendedFree = slices.Clone(p.rooms), slices.Clone(p.deviceFree), slices.Clone(p.extendedFree)
+		p.index = p.index.clone()
+	}
+	return d
+}
+
+// Take uses up room for a pod on the given devices, which must be free.
+func (d *Draft) Take(node NodeID, pod *PodShape, devices []Device) {
+	d.change(node, pod, devices, take)
+}
+
+// Give frees what a pod holds.
+func (d *Draft) Give(node NodeID, pod *PodShape, devices []Device) {
+	d.change(node, pod, devices, give)
+}
