@@ -49,9 +49,7 @@ type Report struct {
 	Window Window
 	// LastEnd is when the last job to end did, and End when the run did.
 	LastEnd, End units.Time
-	// Loops counts the instants at which the roles kept undoing each other's work and were cut off.
-	Loops  int
-	Ledger Ledger
+	Ledger       Ledger
 }
 
 const (
@@ -88,7 +86,6 @@ type Cluster struct {
 
 	ledger                Ledger
 	lastProgress, lastEnd units.Time
-	loops                 int
 	gauges                Gauges
 	record                Record
 }
@@ -180,7 +177,6 @@ func (c *Cluster) playInstant() {
 			rounds = 0
 		}
 		if rounds == mostRounds { // The roles that are still due act at the next instant.
-			c.loops++
 			c.updateTouched()
 			break
 		}
@@ -202,7 +198,7 @@ func (c *Cluster) playInstant() {
 // If so, it moves the clock to that end. No run ends inside a window of known length.
 func (c *Cluster) endsBefore(next units.Time) (Ending, bool) {
 	earliest, cut := c.now, units.Forever
-	if !c.window.Batch {
+	if c.window.Until != BatchEnd {
 		earliest = max(c.now, c.window.End)
 		if c.config.Drain != nil {
 			cut = c.window.End + *c.config.Drain
@@ -249,8 +245,8 @@ func (c *Cluster) close(ending Ending) *Report {
 		c.finish(c.conclude(job, Unfinished))
 	}
 	c.ledger.close(c.Fleet())
-	if c.window.Batch {
+	if c.window.Until == BatchEnd {
 		c.window.End = max(c.now, c.window.Start)
 	}
-	return &Report{Ending: ending, Window: c.window, LastEnd: c.lastEnd, End: c.now, Loops: c.loops, Ledger: c.ledger}
+	return &Report{Ending: ending, Window: c.window, LastEnd: c.lastEnd, End: c.now, Ledger: c.ledger}
 }

@@ -21,11 +21,20 @@ const (
 // Window is the span that figures cover.
 type Window struct {
 	Start, End units.Time
-	// Batch means that the workload was submitted within a day, so the window lasts to the end of the run.
-	Batch bool
+	Until      WindowEnd
 	// Jobs is how many of the workload's jobs are submitted: those due before the horizon.
 	Jobs int
 }
+
+// WindowEnd is what closes the window.
+type WindowEnd uint8
+
+// What can close the window.
+const (
+	Horizon        WindowEnd = iota
+	LastSubmission           // With no horizon.
+	BatchEnd                 // The end of the run, with no horizon and all jobs submitted within a day.
+)
 
 // windowOf lays out a run. A batch's End is not known until the run is over.
 func windowOf(config *Config) Window {
@@ -36,9 +45,9 @@ func windowOf(config *Config) Window {
 		window.End = config.Horizon
 		window.Jobs = sort.Search(jobs.Len(), func(i int) bool { return jobs.Submit(i) >= config.Horizon })
 	case jobs.Len() == 0 || jobs.Submit(jobs.Len()-1) < units.Day:
-		window.End, window.Batch = units.Forever, true
+		window.End, window.Until = units.Forever, BatchEnd
 	default:
-		window.End = jobs.Submit(jobs.Len() - 1)
+		window.End, window.Until = jobs.Submit(jobs.Len()-1), LastSubmission
 	}
 	window.End = max(window.End, window.Start)
 	return window

@@ -51,6 +51,7 @@ func (b *backfill) Notice(c *sim.Cluster, change sim.Change) {
 func (b *backfill) Act(c sim.SchedulerControls) {
 	for job := b.startHead(c); job != nil; job = b.startHead(c) {
 		b.unfile(job)
+		b.reservation.recheck()
 	}
 	for _, job := range b.unfiled {
 		if b.items.at(job.Slot).Queued() {

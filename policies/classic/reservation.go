@@ -161,6 +161,13 @@ func (r *reservation) endEarly(pod *sim.Pod) {
 	}
 }
 
+// recheck follows the start of a job that paid the reservation no heed: a head, which may be a newcomer of higher priority.
+func (r *reservation) recheck() {
+	if r.head != nil && !r.future.Fits(r.head) {
+		r.head = nil
+	}
+}
+
 // settle returns when a head that does not fit now is expected to, or units.Forever.
 // It moves the reserved time from where it last stood, so it pays only for the difference.
 func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {

@@ -1,0 +1,168 @@
+package results
+
+import (
+	"strconv"
+
+	"github.com/rackcast/rackcast/models/cost"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// tidy rounds to twelve figures, which hides the noise of summing floats and nothing else.
+func tidy[T ~float64](x T) T {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(x), 'e', 11, 64), 64) // It reads its own output.
+	return T(rounded)
+}
+
+func dollars(amount units.USD) *units.USD { return cost.Known(tidy(amount)) }
+
+func share(part, whole float64) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(tidy(part / whole))
+}
+
+// sheet sums the accounts of some pools, in hours and in dollars.
+type sheet struct {
+	sim.Account
+	capacity               float64
+	costs                  [sim.Buckets]units.USD
+	total, other, workload units.USD
+}
+
+// pricedPool is a pool's nodes with their price.
+type pricedPool struct {
+	*sim.Pool
+	cost.Node
+}
+
+func pricedPools(fleet *sim.Fleet, prices []*units.USD) []pricedPool {
+	pools := make([]pricedPool, len(fleet.Pools))
+	for id := range pools {
+		pool := &fleet.Pools[id]
+		size := cost.Amounts{GPUs: pool.Node.GPU.Float(), Cores: pool.Node.CPU.Float(), GiB: float64(pool.Node.Memory) / float64(units.GiB)}
+		pools[id] = pricedPool{pool, cost.Node{Size: size, Price: cost.Unknown}}
+		if prices[id] != nil {
+			pools[id].Price = *prices[id]
+		}
+	}
+	return pools
+}
+
+// addUse adds what pods held.
+func (s *sheet) addUse(pool pricedPool, account *sim.Account) {
+	s.Add(account)
+	s.workload += pool.Of(cost.Amounts{GPUs: account.Allocated(), Cores: account.CoreHours, GiB: account.GiBHours})
+}
+
+func (s *sheet) addPool(pool pricedPool, account *sim.PoolAccount) {
+	if pool.Nodes == 0 && account.NodeHours == 0 {
+		return // It needs no price.
+	}
+	s.addUse(pool, &account.Account)
+	s.capacity += account.NodeHours * pool.Size.GPUs
+	bill := units.USD(account.NodeHours) * pool.Price
+	if s.total += bill; pool.Size.GPUs == 0 {
+		s.other += bill
+		return
+	}
+	for bucket, hours := range account.GPUHours {
+		s.costs[bucket] += pool.Of(cost.Amounts{GPUs: hours})
+	}
+}
+
+func bucketsOf[T any](figure func(sim.Bucket) T) Buckets[T] {
+	return Buckets[T]{
+		Useful: figure(sim.Useful), Slowdown: figure(sim.Slowdown), Checkpoint: figure(sim.Checkpoint),
+		Lost: figure(sim.Lost), Startup: figure(sim.Startup), Held: figure(sim.Held),
+		Fragmented: figure(sim.Fragmented), Blocked: figure(sim.Blocked), Idle: figure(sim.Idle), Unavailable: figure(sim.Unavailable),
+	}
+}
+
+func (s *sheet) hours() Buckets[float64] {
+	return bucketsOf(func(bucket sim.Bucket) float64 { return tidy(s.GPUHours[bucket]) })
+}
+
+func (s *sheet) books() Books {
+	books := Books{
+		GPUHours:   GPUHours{tidy(s.capacity), s.hours()},
+		Allocation: share(s.Allocated(), s.capacity),
+		Goodput:    share(s.GPUHours[sim.Useful], s.capacity),
+	}
+	if cost.Known(s.total) == nil {
+		return books
+	}
+	books.Cost = Cost{
+		Total:   dollars(s.total),
+		Buckets: bucketsOf(func(bucket sim.Bucket) *units.USD { return dollars(s.costs[bucket]) }),
+		Other:   dollars(s.other),
+	}
+	if useful := s.GPUHours[sim.Useful]; useful > 0 {
+		books.Cost.PerUsefulGPUHour = dollars(s.total / units.USD(useful))
+	}
+	return books
+}
+
+// idle is OpenCost's idle cost: all that no pod held. It is not found by
+// subtraction where that can be helped, so that a full fleet shows exactly none.
+func (s *sheet) idle() units.USD {
+	idle := s.costs[sim.Fragmented] + s.costs[sim.Blocked] + s.costs[sim.Idle] + s.costs[sim.Unavailable]
+	if s.other != 0 {
+		idle = max(idle, s.total-s.workload)
+	}
+	return idle
+}
+
+func showback(workload, idle units.USD) Showback {
+	if cost.Known(workload+idle) == nil {
+		return Showback{}
+	}
+	return Showback{dollars(workload), dollars(idle), dollars(workload + idle)}
+}
+
+func (s *sheet) teamHours() TeamGPUHours {
+	h := s.hours()
+	return TeamGPUHours{tidy(s.Allocated()), h.Useful, h.Slowdown, h.Checkpoint, h.Lost, h.Startup, h.Held}
+}
+
+// fillBooks puts the ledger in the summary, and returns each team's part of the window.
+func fillBooks(summary *Summary, ledger *sim.Ledger, pools []pricedPool, teamCount int) []Team {
+	var window, drain sheet
+	sheets := make([]sheet, teamCount)
+	summary.Pools = map[string]Books{}
+	for id, pool := range pools {
+		account := &ledger[sim.InWindow][id]
+		var own sheet
+		own.addPool(pool, account)
+		summary.Pools[pool.Name] = own.books()
+		window.addPool(pool, account)
+		drain.addPool(pool, &ledger[sim.InDrain][id])
+		for team, use := range account.Teams {
+			if use != nil {
+				sheets[team].addUse(pool, use)
+			}
+		}
+	}
+	summary.Books, summary.Drain.Books = window.books(), drain.books()
+	summary.Showback = showback(window.workload, window.idle())
+	summary.SlowdownHours = map[string]float64{}
+	for cause, hours := range window.SlowdownHours {
+		summary.SlowdownHours[sim.Cause(cause).String()] = tidy(hours)
+	}
+	if window.other > 0 && window.CoreHours+window.GiBHours > 0 {
+		summary.Inputs.Assumptions = append(summary.Inputs.Assumptions, Assumption{
+			Subject: "Showback on nodes without GPUs",
+			Value:   "a core costs as much as " + strconv.FormatFloat(cost.CoreToGiB, 'f', 2, 64) + " GiB of memory",
+			Source:  cost.CoreToGiBSource,
+		})
+	}
+
+	teams := make([]Team, teamCount)
+	for id := range teams {
+		own := &sheets[id]
+		teams[id].GPUHours = own.teamHours()
+		teams[id].Cost = showback(own.workload, cost.IdleShare(own.workload, window.workload, window.idle()))
+	}
+	return teams
+}

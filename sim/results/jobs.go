@@ -1,0 +1,81 @@
+package results
+
+import (
+	"io"
+
+	"github.com/rackcast/rackcast/internal/tabular"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+var jobColumns = []tabular.Column{
+	{Name: "id", Kind: tabular.Text},
+	{Name: "team", Kind: tabular.Text},
+	{Name: "gpus", Kind: tabular.Float},
+	{Name: "state", Kind: tabular.Text},
+	{Name: "submit_s", Kind: tabular.Float},
+	{Name: "start_s", Kind: tabular.Float},
+	{Name: "end_s", Kind: tabular.Float},
+	{Name: "wait_s", Kind: tabular.Float},
+	{Name: "restarts", Kind: tabular.Int},
+	{Name: "pods", Kind: tabular.Int},
+	{Name: "priority", Kind: tabular.Int},
+	// In the order of sim's reasons.
+	{Name: "wait_capacity_s", Kind: tabular.Float},
+	{Name: "wait_fragmentation_s", Kind: tabular.Float},
+	{Name: "wait_quota_s", Kind: tabular.Float},
+	{Name: "wait_queue_order_s", Kind: tabular.Float},
+	{Name: "wait_node_boot_s", Kind: tabular.Float},
+	{Name: "reason", Kind: tabular.Text},
+}
+
+// JobsTable streams a row for each job, so that no run holds them all.
+type JobsTable struct {
+	subject Subject
+	rows    *tabular.Writer
+}
+
+// NewJobsTable starts the table on w. It must be closed.
+func NewJobsTable(w io.Writer, format tabular.Format, subject Subject) (*JobsTable, error) {
+	rows, err := tabular.NewWriter(w, format, jobColumns)
+	return &JobsTable{subject, rows}, err
+}
+
+// Add writes a job's row.
+func (t *JobsTable) Add(record *sim.Record) {
+	w, fits := t.rows, record.Outcome != sim.Unschedulable
+	seconds := func(time units.Time, known bool) {
+		if known {
+			w.Float(time.Seconds())
+		} else {
+			w.Null()
+		}
+	}
+	w.Text(t.subject.JobID(record.Index))
+	w.Text(t.subject.Teams[record.Team])
+	w.Float(record.GPUs.Float())
+	w.Text(record.Outcome.String())
+	w.Float(record.Submit.Seconds())
+	seconds(record.Start, record.Start != units.Unknown)
+	seconds(record.End, record.End != units.Unknown)
+	seconds(record.Waited(), fits)
+	w.Int(int64(record.Restarts))
+	if fits {
+		w.Int(int64(record.Shape.Pods))
+	} else {
+		w.Null()
+	}
+	w.Int(int64(record.Priority))
+	for _, wait := range &record.Wait {
+		seconds(wait, fits)
+	}
+	if fits {
+		w.Null()
+	} else {
+		w.Text(record.Misfit)
+	}
+	w.EndRow()
+}
+
+// Close finishes the table.
+func (t *JobsTable) Close() error { return t.rows.Close() }

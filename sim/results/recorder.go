@@ -1,0 +1,145 @@
+package results
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// Subject is what a recorder must be told of a run, since the engine knows only numbers.
+type Subject struct {
+	Name   string
+	Inputs Inputs
+	Fleet  *sim.Fleet
+	Prices []*units.USD // By pool.
+	Warmup units.Time
+	Teams  []string
+	Jobs   int
+	JobID  func(index int) string
+}
+
+// Recorder is the sim.Observer that turns a run into a Result.
+type Recorder struct {
+	subject    Subject
+	each       func(*sim.Record)
+	timeline   *timeline
+	tallies    tallies
+	misfits    Misfits
+	backlog    Backlog
+	jobsBefore int
+	lastSubmit units.Time
+}
+
+// NewRecorder returns a recorder for one run. It passes each job's record on to each, if that is not nil.
+func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
+	return &Recorder{
+		subject: subject, each: each, timeline: newTimeline(subject.Fleet),
+		tallies: tallies{teams: make([]teamTally, len(subject.Teams))}, misfits: Misfits{},
+	}
+}
+
+// Elapsed implements sim.Observer.
+func (r *Recorder) Elapsed(period sim.Period, _, to units.Time, gauges *sim.Gauges) {
+	r.timeline.elapse(period, to, gauges)
+	if period == sim.InWindow {
+		r.backlog.EndJobs = gauges.WaitingJobs
+	}
+	if period != sim.InWarmup && gauges.WaitingJobs > 0 {
+		r.backlog.PeakJobs = max(r.backlog.PeakJobs, gauges.WaitingJobs)
+		r.backlog.PeakGPUs = max(r.backlog.PeakGPUs, gauges.WaitingGPUs.Float())
+	}
+}
+
+// NodeAllocated implements sim.Observer.
+func (r *Recorder) NodeAllocated(node sim.NodeID, gained units.Milli) {
+	r.timeline.allocate(node, gained)
+}
+
+// JobDone implements sim.Observer.
+func (r *Recorder) JobDone(record *sim.Record) {
+	if r.each != nil {
+		r.each(record)
+	}
+	r.lastSubmit = max(r.lastSubmit, record.Submit)
+	if record.Submit < r.subject.Warmup {
+		r.jobsBefore++
+		return
+	}
+	r.tallies.add(record)
+	if record.Outcome == sim.Unschedulable {
+		r.misfits.Add(&record.JobSpec, r.subject.JobID(record.Index))
+	}
+}
+
+var endings = [...]Ending{sim.Finished: Finished, sim.Stalled: Stalled, sim.CutShort: CutShort}
+
+// Result sums up the run, once it is over.
+func (r *Recorder) Result(report *sim.Report) *Result {
+	result := new(Result)
+	result.Timeline, result.Heat = r.timeline.tables()
+	r.tallies.rank()
+
+	window := report.Window
+	s := &result.Summary
+	*s = Summary{
+		Format: Format, Name: r.subject.Name, Inputs: r.subject.Inputs,
+		Window: Window{
+			Start: window.Start.Seconds(), End: window.End.Seconds(), Until: windowEnds[window.Until],
+			JobsBefore: r.jobsBefore, JobsAfter: r.subject.Jobs - window.Jobs,
+		},
+		Ending: endings[report.Ending], Makespan: report.LastEnd.Seconds(),
+		JobFigures: r.tallies.all.figures(), Backlog: r.backlog,
+		Drain: Drain{Duration: max(0, report.End-window.End).Seconds()},
+		Sizes: map[string]Size{}, Teams: map[string]Team{}, Misfits: r.misfits.Commonest(),
+	}
+	s.Backlog.Growing = window.Until != sim.BatchEnd && backlogGrows(result.Timeline, r.lastSubmit.Seconds(), window.Jobs)
+	s.Inputs.Assumptions = append([]Assumption{}, s.Inputs.Assumptions...) // The subject's are shared among runs.
+
+	for class := range r.tallies.sizes {
+		tally := &r.tallies.sizes[class]
+		if figures := tally.figures(); figures.Jobs.Total > 0 {
+			s.Sizes[SizeClasses[class].Name] = Size{figures, tidy(tally.demandHours)}
+		}
+	}
+	for id, team := range fillBooks(s, &report.Ledger, pricedPools(r.subject.Fleet, r.subject.Prices), len(r.subject.Teams)) {
+		tally := &r.tallies.teams[id]
+		team.JobFigures, team.CPUWait = tally.figures(), tally.cpuWaits.distribution()
+		if team.Jobs.Total > 0 || team.GPUHours.Allocated > 0 || team.Cost.Total != nil && *team.Cost.Total > 0 {
+			s.Teams[r.subject.Teams[id]] = team
+		}
+	}
+	return result
+}
+
+var windowEnds = [...]WindowEnd{sim.Horizon: UntilHorizon, sim.LastSubmission: UntilLastSubmission, sim.BatchEnd: UntilBatchEnd}
+
+// Misfits counts jobs that could never fit, by reason.
+type Misfits map[string]*Misfit
+
+// Add counts a job.
+func (m Misfits) Add(job *sim.JobSpec, id string) {
+	misfit := m[job.Misfit]
+	if misfit == nil {
+		misfit = &Misfit{Reason: job.Misfit, FirstJob: id}
+		m[job.Misfit] = misfit
+	}
+	misfit.Jobs++
+	misfit.DemandHours += demandHours(job)
+}
+
+// Commonest returns the reasons with the most jobs, twenty at most.
+func (m Misfits) Commonest() []Misfit {
+	const most = 20
+	sorted := slices.SortedFunc(maps.Values(m), func(a, b *Misfit) int {
+		return cmp.Or(cmp.Compare(b.Jobs, a.Jobs), cmp.Compare(a.Reason, b.Reason))
+	})
+	commonest := make([]Misfit, min(most, len(sorted)))
+	for i := range commonest {
+		commonest[i] = *sorted[i]
+		commonest[i].DemandHours = tidy(commonest[i].DemandHours)
+	}
+	return commonest
+}
