@@ -1,0 +1,164 @@
+package scenarios
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // A zone must load on a host that has none.
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/strictyaml"
+	"github.com/rackcast/rackcast/models/catalog"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies"
+)
+
+// formatVersion is the latest version of the scenario format.
+const formatVersion = 1
+
+// Source is where a scenario comes from.
+type Source struct {
+	// Path names the file in messages, and the paths inside it are relative to it.
+	Path string
+	// Text, if not nil, is used in place of the file's contents.
+	Text []byte
+	// Overrides holds each --set, as path=value.
+	Overrides []string
+}
+
+// file is a scenario as written.
+type file struct {
+	Version   int                          `yaml:"version"`
+	Name      string                       `yaml:"name"`
+	Seed      uint64                       `yaml:"seed"`
+	Horizon   *units.Time                  `yaml:"horizon"`
+	Warmup    units.Time                   `yaml:"warmup"`
+	Drain     *units.Time                  `yaml:"drain"`
+	Timezone  string                       `yaml:"timezone"`
+	Catalog   []catalog.Entry              `yaml:"catalog"`
+	Fleet     []fleetEntry                 `yaml:"fleet"`
+	Workload  []workloadEntry              `yaml:"workload"`
+	Manifests []string                     `yaml:"manifests"`
+	Policy    policies.Choice              `yaml:"policy"`
+	Models    map[string]strictyaml.Opaque `yaml:"models"`
+}
+
+// loader is a scenario file on its way to being a Scenario. Its document gathers the problems.
+type loader struct {
+	*strictyaml.Document
+	source  Source
+	file    file
+	catalog *catalog.Catalog
+	// others are the problems in the files that the scenario names.
+	others  []error
+	remarks []string
+}
+
+func decode[T any](source Source, into *T) (*strictyaml.Document, error) {
+	text := source.Text
+	if text == nil {
+		var err error
+		if text, err = strictyaml.ReadFile(source.Path); err != nil {
+			return nil, err
+		}
+	}
+	return strictyaml.Decode(source.Path, text, source.Overrides, into)
+}
+
+// open decodes a scenario file and builds its catalog.
+func open(source Source) (*loader, error) {
+	l := &loader{source: source, file: file{Version: formatVersion, Seed: 1, Timezone: "UTC"}}
+	var err error
+	if l.Document, err = decode(source, &l.file); err != nil {
+		return nil, err
+	}
+	// What else is wrong with a later format is beside the point.
+	if l.file.Version > formatVersion {
+		return nil, problem.Problem{File: source.Path, Field: "version", Message: fmt.Sprintf(
+			"the file is in format %d, and this version of Rackcast reads only format %d; use a newer Rackcast", l.file.Version, formatVersion)}
+	}
+	if l.file.Version < 1 {
+		l.Addf("version", "%d is not a version of the format; valid: %d", l.file.Version, formatVersion)
+	}
+
+	var problems problem.List
+	l.catalog, problems = catalog.Builtin().Extend(l.file.Catalog)
+	addBelow(l.Document, "catalog", problems)
+	for i, entry := range l.file.Catalog {
+		path := fmt.Sprint("catalog.", i)
+		l.checkLabels(path+".labels", entry.Labels)
+		if entry.Resource != "" {
+			l.checkResourceName(path+".resource", entry.Resource)
+		}
+	}
+	return l, nil
+}
+
+// addBelow adds problems whose fields are relative to a path. Where part of that section could
+// not be decoded, a complaint about an absent field is dropped, since the part may have supplied it.
+func addBelow(document *strictyaml.Document, path string, problems problem.List) {
+	incomplete := len(problems) > 0 && document.Failed(path)
+	for _, p := range problems {
+		if field := strictyaml.Join(path, p.Field); !incomplete || document.Has(field) {
+			document.Addf(field, "%s", p.Message)
+		}
+	}
+}
+
+func (l *loader) remarkf(format string, args ...any) {
+	l.remarks = append(l.remarks, fmt.Sprintf(format, args...))
+}
+
+// resolve returns the path of a file that the scenario names.
+func (l *loader) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(l.source.Path), path)
+}
+
+func (l *loader) name() string {
+	if l.file.Name != "" {
+		return l.file.Name
+	}
+	base := filepath.Base(l.source.Path)
+	return strings.TrimSuffix(base, filepath.Ext(base))
+}
+
+// zone returns the zone of times that name none, or nil if it is invalid.
+func (l *loader) zone() *time.Location {
+	const examples = "write a zone such as UTC, Europe/Berlin or America/New_York"
+	name := l.file.Timezone
+	if strings.EqualFold(name, "Local") || name == "localtime" {
+		l.Addf("timezone", "%s would give other results on other machines; %s", name, examples)
+		return nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		l.Addf("timezone", "unknown time zone %q; %s", name, examples)
+	}
+	return zone
+}
+
+func (l *loader) checkWindow() {
+	switch horizon := l.file.Horizon; {
+	case horizon == nil:
+	case *horizon == 0:
+		l.Addf("horizon", "is zero, which leaves nothing to simulate; leave it out to replay the whole workload")
+	case l.file.Warmup >= *horizon:
+		l.Addf("warmup", "%v does not end before the horizon of %v, which includes it", l.file.Warmup, *horizon)
+	}
+}
+
+// refuseUnmodelled reports the sections that the format has and this version cannot honour.
+func (l *loader) refuseUnmodelled() {
+	if len(l.file.Manifests) > 0 {
+		l.Addf("manifests", "this version of Rackcast does not read Kubernetes manifests; remove them to run without")
+	}
+	for _, model := range slices.Sorted(maps.Keys(l.file.Models)) {
+		l.Addf("models."+model, "this version of Rackcast has no such model; remove it, and each job runs as long as its trace says")
+	}
+}

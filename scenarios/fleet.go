@@ -1,0 +1,319 @@
+package scenarios
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/models/catalog"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// Limits on a fleet. Those on memory and extended resources keep their sums inside 64 bits.
+const (
+	maxPools          = 1000
+	maxNodes          = 1_000_000
+	maxGPUs           = 10_000_000
+	maxFleetMemory    = 1 << 62
+	maxExtendedKinds  = 32
+	maxExtendedAmount = 1 << 42
+	maxPrice          = 1_000_000
+)
+
+var (
+	capacityTypes = []string{"owned", "reserved", "on-demand", "spot"}
+	poolName      = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,62}$`)
+)
+
+// fleetEntry is a pool, or with From a file of nodes.
+type fleetEntry struct {
+	Name        string              `yaml:"name"`
+	From        string              `yaml:"from"`
+	Nodes       int                 `yaml:"nodes"`
+	Max         int                 `yaml:"max"`
+	Boot        units.Time          `yaml:"boot"`
+	CPU         *units.Milli        `yaml:"cpu"`
+	Memory      *units.Bytes        `yaml:"memory"`
+	GPU         string              `yaml:"gpu"`
+	GPUs        *int                `yaml:"gpus"`
+	Resources   map[string]quantity `yaml:"resources"`
+	Capacity    string              `yaml:"capacity"`
+	Price       *units.USD          `yaml:"price"`
+	PricePerGPU *units.USD          `yaml:"price_per_gpu"`
+	MIG         []string            `yaml:"mig"`
+	Labels      map[string]string   `yaml:"labels"`
+	Taints      []taint             `yaml:"taints"`
+}
+
+// pool is a sim.Pool with the entry that it came from.
+type pool struct {
+	sim.Pool
+	entry *fleetEntry
+	path  string
+	host  catalog.Host
+}
+
+// fleet returns the pools that the file describes. They are whole only if it has no problems.
+func (l *loader) fleet(autoscaler string) []pool {
+	switch entries := len(l.file.Fleet); {
+	case entries == 0:
+		l.Addf("fleet", "needs at least one pool, such as {name: h100, nodes: 8, gpu: H100}")
+	case entries > maxPools:
+		l.Addf("fleet", "has %d entries; the limit is %d pools", entries, maxPools)
+		return nil
+	}
+	var pools []pool
+	for i := range l.file.Fleet {
+		entry, path := &l.file.Fleet[i], fmt.Sprint("fleet.", i)
+		l.checkEntry(entry, path)
+		if l.Has(path + ".from") {
+			pools = append(pools, l.listedPools(entry, path)...)
+		} else {
+			pools = append(pools, l.writtenPool(entry, path, autoscaler))
+		}
+		if !l.withinLimits(pools) {
+			return nil
+		}
+	}
+	l.checkNames(pools)
+	return pools
+}
+
+// checkEntry checks the fields that pools and node lists share.
+func (l *loader) checkEntry(entry *fleetEntry, path string) {
+	if _, err := strconv.Atoi(entry.Name); err == nil {
+		l.Addf(path+".name", "a number alone would be taken for an index by --set; write pool-%s", entry.Name)
+	} else if entry.Name != "" && !poolName.MatchString(entry.Name) {
+		l.Addf(path+".name", "needs up to 63 letters, digits, dots, dashes and underscores, such as h100-east")
+	}
+	if entry.Capacity != "" && !slices.Contains(capacityTypes, entry.Capacity) {
+		l.Addf(path+".capacity", "%s", problem.Unknown("capacity type", entry.Capacity, capacityTypes))
+	}
+	checkRange(l, path+".price", entry.Price, 0, maxPrice)
+	checkRange(l, path+".price_per_gpu", entry.PricePerGPU, 0, maxPrice)
+	if len(entry.MIG) > 0 {
+		l.Addf(path+".mig", "this version of Rackcast does not model MIG; remove it, and let jobs ask for a fraction of a GPU")
+	}
+	l.checkLabels(path+".labels", entry.Labels)
+	l.checkTaints(path+".taints", entry.Taints)
+	for _, name := range slices.Sorted(maps.Keys(entry.Resources)) {
+		l.checkResourceName(path+".resources."+name, name)
+		if slices.ContainsFunc(l.catalog.All(), func(a catalog.Accelerator) bool { return a.Resource == name }) {
+			l.Addf(path+".resources."+name, "is an accelerator; give it as the pool's gpu and gpus")
+		}
+		checkRange(l, path+".resources."+name, new(entry.Resources[name]), 0, maxExtendedAmount)
+	}
+}
+
+// checkRange reports a value that is given and out of range, and brings it into range so that nothing else trips on it.
+func checkRange[T ~int | ~int64 | ~float64](l *loader, path string, value *T, least, most T) {
+	if value != nil && (*value < least || *value > most) {
+		l.Addf(path, "%v is out of range; valid: %s to %s", *value, number(float64(least)), number(float64(most)))
+		*value = least
+	}
+}
+
+func (l *loader) writtenPool(entry *fleetEntry, path, autoscaler string) pool {
+	if !l.Has(path + ".nodes") {
+		l.Addf(path+".nodes", "is required: the number of nodes at the start")
+	}
+	checkRange(l, path+".nodes", &entry.Nodes, 0, maxNodes)
+	checkRange(l, path+".max", &entry.Max, 0, maxNodes)
+	if entry.Price != nil && entry.PricePerGPU != nil {
+		l.Addf(path+".price_per_gpu", "is given as well as price; keep one")
+	}
+	if entry.Memory != nil && *entry.Memory > 0 && *entry.Memory < units.MiB {
+		l.Addf(path+".memory", "%d is in bytes; write a unit, as in %[1]dGi", int64(*entry.Memory))
+	}
+
+	p := pool{entry: entry, path: path}
+	p.Name, p.Nodes = cmp.Or(entry.Name, strings.ToLower(entry.GPU), "cpu"), entry.Nodes
+	if autoscaler != policies.None {
+		p.Max, p.Boot = entry.Max, entry.Boot
+	} else if entry.Max > entry.Nodes || entry.Boot > 0 {
+		l.remarkf("With no autoscaler, max and boot have no effect: pool %s keeps its %s.", p.Name, counted(float64(p.Nodes), "node"))
+	}
+	if l.Has(path + ".gpu") {
+		l.equip(&p)
+	} else if entry.GPUs != nil && *entry.GPUs != 0 || entry.PricePerGPU != nil || entry.CPU == nil && !l.Failed(path+".cpu") {
+		l.Addf(path+".gpu", "is required: a catalog name such as H100 (a pool without GPUs gives its cpu, and no gpus or price_per_gpu)")
+	}
+	if entry.CPU != nil {
+		p.Node.CPU = *entry.CPU
+	}
+	if entry.Memory != nil {
+		p.Node.Memory = *entry.Memory
+	}
+	p.mark()
+	return p
+}
+
+// equip gives a written pool its GPUs, and the CPU and memory that the catalog expects with them.
+func (l *loader) equip(p *pool) {
+	checkRange(l, p.path+".gpus", p.entry.GPUs, 1, sim.MaxGPUsPerNode)
+	accelerator, err := l.catalog.Lookup(p.entry.GPU)
+	if err != nil {
+		l.Addf(p.path+".gpu", "%v", err)
+		return
+	}
+	gpus := cmp.Or(p.entry.GPUs, accelerator.Host.GPUs)
+	if gpus == nil || *gpus > sim.MaxGPUsPerNode {
+		if !l.Failed("catalog") {
+			l.Addf(p.path+".gpus", "is required, since the catalog gives %s no host of up to %d GPUs", accelerator.Name, sim.MaxGPUsPerNode)
+		}
+		return
+	}
+	p.install(accelerator, *gpus)
+	p.host = accelerator.Host
+	if each := p.host.CPUPerGPU; each != nil {
+		p.Node.CPU = units.Milli(math.Round(*each * float64(p.Node.GPU)))
+	}
+	if each := p.host.MemoryGiBPerGPU; each != nil {
+		p.Node.Memory = units.Bytes(math.Round(*each * float64(*gpus) * float64(units.GiB)))
+	}
+}
+
+func (p *pool) install(accelerator catalog.Accelerator, gpus int) {
+	p.GPUModel, p.GPUResource, p.Labels = accelerator.Name, accelerator.Resource, accelerator.Labels
+	p.Node.GPU = units.Milli(gpus) * units.Whole
+}
+
+// mark gives a pool its entry's taints, and its labels over those of the catalog.
+func (p *pool) mark() {
+	labels := map[string]string{}
+	maps.Copy(labels, p.Labels)
+	maps.Copy(labels, p.entry.Labels)
+	p.Labels = labels
+	for _, t := range p.entry.Taints {
+		p.Taints = append(p.Taints, sim.Taint(t))
+	}
+}
+
+func (p *pool) gpus() int { return int(p.Node.GPU / units.Whole) }
+
+// price returns the cost of a node-hour, or nil if it is not known.
+func (p *pool) price() *units.USD {
+	if p.entry.PricePerGPU != nil && p.gpus() > 0 {
+		return new(*p.entry.PricePerGPU * units.USD(p.gpus()))
+	}
+	return p.entry.Price
+}
+
+func (l *loader) withinLimits(pools []pool) bool {
+	var nodes, gpus, memory float64
+	for i := range pools {
+		most := float64(pools[i].MostNodes())
+		nodes, gpus, memory = nodes+most, gpus+most*float64(pools[i].gpus()), memory+most*float64(pools[i].Node.Memory)
+	}
+	switch {
+	case len(pools) > maxPools:
+		l.Addf("fleet", "has over %s pools, which is the limit", number(maxPools))
+	case nodes > maxNodes:
+		l.Addf("fleet", "has over %s nodes, which is the limit", number(maxNodes))
+	case gpus > maxGPUs:
+		l.Addf("fleet", "has over %s GPUs, which is the limit", number(maxGPUs))
+	case memory > maxFleetMemory:
+		l.Addf("fleet", "has over %v of memory, which is the limit", units.Bytes(maxFleetMemory))
+	default:
+		return true
+	}
+	return false
+}
+
+// checkNames reports two pools, or two nodes, that have one name.
+func (l *loader) checkNames(pools []pool) {
+	byName := map[string]*pool{}
+	for i := range pools {
+		p := &pools[i]
+		if byName[p.Name] == nil {
+			byName[p.Name] = p
+		} else if p.entry.Name != "" || !l.Failed(p.path) {
+			l.Addf(p.path+".name", "two pools are named %q; give each entry a name of its own", p.Name)
+		}
+	}
+	listedIn := map[string]*pool{}
+	for i := range pools {
+		p := &pools[i]
+		for _, name := range p.NodeNames {
+			other := listedIn[name]
+			if dash := strings.LastIndexByte(name, '-'); other == nil && dash > 0 {
+				n, err := strconv.Atoi(name[dash+1:])
+				if written := byName[name[:dash]]; err == nil && written != nil && n < written.MostNodes() && written.NodeNames == nil && written.NodeName(n) == name {
+					other = written
+				}
+			}
+			if other != nil {
+				l.Addf(p.path+".from", "the node %q is also in the pool %s; each node needs a name of its own", name, other.Name)
+				return
+			}
+			listedIn[name] = p
+		}
+	}
+}
+
+// assemble returns the engine's fleet, in which every node lists the same extended resources.
+func (l *loader) assemble(pools []pool) sim.Fleet {
+	names := map[string]quantity{}
+	for i := range l.file.Fleet {
+		maps.Copy(names, l.file.Fleet[i].Resources)
+	}
+	if len(names) > maxExtendedKinds {
+		l.Addf("fleet", "has %d kinds of extended resource; the limit is %d", len(names), maxExtendedKinds)
+		return sim.Fleet{}
+	}
+	fleet := sim.Fleet{Extended: slices.Sorted(maps.Keys(names))}
+	for _, p := range pools {
+		for _, name := range fleet.Extended {
+			p.Node.Extended = append(p.Node.Extended, int64(p.entry.Resources[name]))
+		}
+		fleet.Pools = append(fleet.Pools, p.Pool)
+	}
+	return fleet
+}
+
+// assumptions lists the catalog's defaults that the pools use for what the jobs ask for,
+// and reports what jobs ask for that a pool neither states nor has a default for.
+func (l *loader) assumptions(pools []pool, asked sim.Resources) []results.Assumption {
+	assumptions := []results.Assumption{}
+	for _, p := range pools {
+		if p.entry.From != "" {
+			continue
+		}
+		assume := func(field, what, value string, hasDefault bool) {
+			switch {
+			case l.Has(p.path + "." + field):
+			case hasDefault:
+				assumptions = append(assumptions, results.Assumption{Subject: what + " per node in pool " + p.Name, Value: value, Source: p.host.Source})
+			default:
+				l.Addf(p.path+"."+field, "is required, since jobs ask for it and the catalog has no default for this pool")
+			}
+		}
+		if asked.GPU > 0 && p.gpus() > 0 {
+			assume("gpus", "GPUs", p.Node.GPU.String(), true)
+		}
+		if asked.CPU > 0 {
+			assume("cpu", "CPU", counted(p.Node.CPU.Float(), "core"), p.host.CPUPerGPU != nil)
+		}
+		if asked.Memory > 0 {
+			assume("memory", "Memory", bare(memoryKind, float64(p.Node.Memory)), p.host.MemoryGiBPerGPU != nil)
+		}
+	}
+	return assumptions
+}
+
+func (p *pool) record() results.Pool {
+	return results.Pool{
+		Name: p.Name, Nodes: p.Nodes, GPU: p.GPUModel, GPUs: p.gpus(),
+		CPU: p.Node.CPU.Float(), MemoryGiB: float64(p.Node.Memory) / float64(units.GiB),
+		Capacity: cmp.Or(p.entry.Capacity, "on-demand"), Price: p.price(),
+	}
+}

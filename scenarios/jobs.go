@@ -1,0 +1,177 @@
+package scenarios
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/random"
+	"github.com/rackcast/rackcast/internal/strictyaml"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/results"
+	"github.com/rackcast/rackcast/traces"
+)
+
+const maxWorkloadEntries = 1000
+
+// workloadEntry is one source of jobs: a trace or a generator.
+type workloadEntry struct {
+	Trace      string             `yaml:"trace"`
+	Format     string             `yaml:"format"`
+	Generate   *traces.Generator  `yaml:"generate"`
+	Transforms []traces.Transform `yaml:"transforms"`
+}
+
+// checkWorkload reports all that can be known without reading a trace.
+func (l *loader) checkWorkload() {
+	switch entries := len(l.file.Workload); {
+	case entries == 0:
+		l.Addf("workload", "needs at least one entry, such as {trace: jobs.csv} or {generate: {}}")
+	case entries > maxWorkloadEntries:
+		l.Addf("workload", "has %d entries; the limit is %d", entries, maxWorkloadEntries)
+		return
+	}
+	for i, entry := range l.file.Workload {
+		path := fmt.Sprint("workload.", i)
+		switch isTrace, isGenerated := l.Has(path+".trace"), l.Has(path+".generate"); {
+		case isTrace == isGenerated:
+			l.Addf(path, "needs either trace, with a file, or generate, with its settings or {}")
+		case isTrace:
+			l.exists(path+".trace", entry.Trace)
+			if entry.Format != "" && !slices.Contains(traces.Formats(), entry.Format) {
+				l.Addf(path+".format", "%s", problem.Unknown("trace format", entry.Format, traces.Formats()))
+			}
+		case entry.Format != "":
+			l.Addf(path+".format", "goes with trace, not with generate")
+		}
+		if entry.Generate != nil {
+			addBelow(l.Document, path+".generate", entry.Generate.Validate())
+		}
+		for j := range entry.Transforms {
+			addBelow(l.Document, fmt.Sprint(path, ".transforms.", j), entry.Transforms[j].Validate())
+		}
+	}
+}
+
+// exists reports a problem at path unless the file that it names is there.
+func (l *loader) exists(path, name string) bool {
+	_, err := os.Stat(l.resolve(name))
+	switch {
+	case name == "":
+		l.Addf(path, "needs the name of a file")
+	case errors.Is(err, fs.ErrNotExist):
+		l.Addf(path, "there is no file %q; paths are relative to the scenario", l.resolve(name))
+	case err != nil:
+		l.Addf(path, "%v", err)
+	}
+	return name != "" && err == nil
+}
+
+// place reports an error of the traces package, whose problems have fields relative to path.
+func (l *loader) place(path string, err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			l.place(path, each)
+		}
+	} else if p, ok := errors.AsType[problem.Problem](err); ok && p.File == "" {
+		l.Addf(strictyaml.Join(path, p.Field), "%s", p.Message)
+	} else {
+		l.others = append(l.others, err)
+	}
+}
+
+// jobs returns the whole workload, or nil if it has problems.
+func (l *loader) jobs(ctx context.Context, fleet *sim.Fleet, zone *time.Location) (*traces.Table, []results.Source) {
+	var gpus units.Milli
+	for i := range fleet.Pools {
+		gpus += fleet.Pools[i].Node.GPU * units.Milli(fleet.Pools[i].Nodes)
+	}
+	var tables []*traces.Table
+	var sources []results.Source
+	for i := range l.file.Workload {
+		if table, source := l.entryJobs(ctx, i, gpus, zone); table != nil {
+			l.checkJobs(fmt.Sprint("workload.", i), table, fleet)
+			tables, sources = append(tables, table), append(sources, source)
+		}
+	}
+	if l.err() != nil {
+		return nil, nil
+	}
+	table, err := traces.Merge(tables...)
+	if err != nil {
+		l.place("workload", err)
+	}
+	return table, sources
+}
+
+func (l *loader) entryJobs(ctx context.Context, i int, fleetGPUs units.Milli, zone *time.Location) (table *traces.Table, source results.Source) {
+	entry, path := &l.file.Workload[i], fmt.Sprint("workload.", i)
+	seed := random.Stream(l.file.Seed, "workload", strconv.Itoa(i)).Uint64()
+	var err error
+	if entry.Generate != nil {
+		if table, source, err = entry.Generate.Generate(ctx, seed, fleetGPUs); err != nil {
+			l.place(path+".generate", err)
+			return nil, source
+		}
+	} else {
+		if table, source, err = traces.Read(ctx, l.resolve(entry.Trace), traces.Options{Format: entry.Format, Timezone: zone}); err != nil {
+			l.place(path+".trace", err)
+			return nil, source
+		}
+		source.Name = entry.Trace
+	}
+	table, changes, err := traces.Apply(ctx, table, seed, entry.Transforms)
+	if err != nil {
+		l.place(path+".transforms", err)
+		return nil, source
+	}
+	source.Changes, source.Jobs = append(source.Changes, changes...), table.Len()
+	return table, source
+}
+
+// checkJobs reports what an entry's jobs ask for that cannot be honoured, or that no one has heard of.
+func (l *loader) checkJobs(path string, table *traces.Table, fleet *sim.Fleet) {
+	firstJob := func(has func(row int) bool) string {
+		row := 0
+		for !has(row) {
+			row++
+		}
+		return table.ID(row)
+	}
+	firstWith := func(request int) string {
+		return firstJob(func(row int) bool { return int(table.Job(row).Request) == request })
+	}
+	if table.HasDependencies() {
+		l.Addf(path, "job %q waits for others (after), which this version of Rackcast does not model; remove the column to start each job on its own",
+			firstJob(func(row int) bool { return len(table.After(row)) > 0 }))
+	}
+	requests := table.Requests()
+	if i := slices.IndexFunc(requests, func(r traces.Request) bool { return r.MIG != "" }); i >= 0 {
+		l.Addf(path, "job %q asks for a MIG profile (mig), which this version of Rackcast does not model; ask for a fraction of a GPU", firstWith(i))
+	}
+
+	models := l.catalog.Names()
+	for i := range fleet.Pools {
+		if model := fleet.Pools[i].GPUModel; model != "" {
+			models = appendNew(models, model)
+		}
+	}
+	const mostReported = 10
+	seen, unknown := map[string]bool{}, 0
+	for i := 0; i < len(requests) && unknown < mostReported; i++ {
+		for _, name := range requests[i].GPUTypes {
+			if !seen[name] && !containsFold(models, name) && len(l.catalog.Matching(name)) == 0 {
+				l.Addf(path, "job %q: %s; or add it under catalog", firstWith(i), problem.Unknown("gpu_type", name, models))
+				unknown++
+			}
+			seen[name] = true
+		}
+	}
+}

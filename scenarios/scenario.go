@@ -1,0 +1,137 @@
+// Package scenarios turns a scenario file into a simulation that is ready to run.
+package scenarios
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/rackcast/rackcast/models/catalog"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/results"
+	"github.com/rackcast/rackcast/traces"
+)
+
+// Scenario is a checked fleet, workload and policy. It never changes, so runs may share it.
+type Scenario struct {
+	Name string
+	Seed uint64
+	// Horizon, if not zero, closes the window and ends arrivals. Warmup is part of it.
+	Warmup, Horizon units.Time
+	// Drain, if given, limits how long jobs run on after the window.
+	Drain *units.Time
+	Fleet sim.Fleet
+	// Prices holds the cost of a node-hour in each pool, or nil where it is not known.
+	Prices []*units.USD
+	Jobs   *traces.Table
+	Policy policies.Setup
+	// Inputs is complete but for Rackcast and Policy.
+	Inputs  results.Inputs
+	Catalog *catalog.Catalog
+
+	accesses []*access // By request.
+}
+
+// Load reads a scenario and its workload. It reports all the problems of the file
+// at once, and only if there are none goes on to those of its traces.
+func Load(ctx context.Context, source Source, table policies.Table) (*Scenario, error) {
+	l, err := open(source)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scenario{Name: l.name(), Seed: l.file.Seed, Warmup: l.file.Warmup, Drain: l.file.Drain, Catalog: l.catalog}
+	if l.file.Horizon != nil {
+		s.Horizon = *l.file.Horizon
+	}
+	setup, problems := table.Resolve(l.file.Policy)
+	addBelow(l.Document, "policy", problems)
+	pools := l.fleet(setup.Names.Autoscaler.Name)
+	s.Policy, s.Fleet = setup, l.assemble(pools)
+	zone := l.zone()
+	l.checkWindow()
+	l.checkWorkload()
+	l.refuseUnmodelled()
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+
+	s.Jobs, s.Inputs.Workload = l.jobs(ctx, &s.Fleet, zone)
+	if err := cmp.Or(ctx.Err(), l.err()); err != nil {
+		return nil, err
+	}
+	if last := s.Jobs.Submit(s.Jobs.Len() - 1); s.Horizon == 0 && s.Warmup > 0 && s.Warmup >= last {
+		l.Addf("warmup", "%v does not end before the last submission, at %v, so no job would be measured", s.Warmup, last)
+	}
+	l.record(s, pools)
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	s.accesses = accessOf(s.Jobs.Requests(), &s.Fleet, s.Catalog)
+	return s, nil
+}
+
+func (l *loader) err() error { return errors.Join(append([]error{l.Err()}, l.others...)...) }
+
+// record fills in the prices and what a result says of its inputs.
+func (l *loader) record(s *Scenario, pools []pool) {
+	var asked sim.Resources
+	recorded := false
+	requests := s.Jobs.Requests()
+	for i := range requests {
+		r := &requests[i]
+		asked.GPU, asked.CPU, asked.Memory = max(asked.GPU, r.GPUs), max(asked.CPU, r.CPU), max(asked.Memory, r.Memory)
+		recorded = recorded || r.RecordedOn != ""
+	}
+	if recorded {
+		l.remarkf("recorded_on has no effect: each job runs as long as its trace says, on any GPU.")
+	}
+
+	inputs := &s.Inputs
+	inputs.Seed, inputs.Overrides = s.Seed, slices.Clone(l.source.Overrides)
+	inputs.Remarks = slices.Concat(l.remarks, s.Jobs.Remarks())
+	if origin, dated := s.Jobs.Origin(); dated {
+		inputs.Origin = origin.Format(time.RFC3339)
+	}
+	for i := range pools {
+		inputs.Fleet, s.Prices = append(inputs.Fleet, pools[i].record()), append(s.Prices, pools[i].price())
+	}
+	inputs.Assumptions = l.assumptions(pools, asked)
+	for _, entry := range l.file.Workload {
+		if entry.Generate != nil {
+			for _, assumption := range entry.Generate.Assumptions() {
+				inputs.Assumptions = appendNew(inputs.Assumptions, assumption)
+			}
+		}
+	}
+}
+
+// LoadCatalog returns the built-in catalog with a scenario's changes. It reads no other file.
+func LoadCatalog(source Source) (*catalog.Catalog, error) {
+	l, err := open(source)
+	if err == nil {
+		err = l.err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.catalog, nil
+}
+
+// LoadGenerator reads a file that holds what a scenario has under generate.
+// A source with neither path nor text gives the defaults and its overrides.
+func LoadGenerator(source Source) (traces.Generator, error) {
+	if source.Path == "" && source.Text == nil {
+		source.Text = []byte{}
+	}
+	var generator traces.Generator
+	document, err := decode(source, &generator)
+	if err != nil {
+		return generator, err
+	}
+	addBelow(document, "", generator.Validate())
+	return generator, document.Err()
+}
