@@ -159,6 +159,6 @@ func (l *loader) refuseUnmodelled() {
 		l.Addf("manifests", "this version of Rackcast does not read Kubernetes manifests; remove them to run without")
 	}
 	for _, model := range slices.Sorted(maps.Keys(l.file.Models)) {
-		l.Addf("models."+model, "this version of Rackcast has no such model; remove it, and each job runs as long as its trace says")
+		l.Addf("models."+model, "this version of Rackcast does not model this; remove it, and each job runs as long as its trace says")
 	}
 }

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -131,7 +132,8 @@ func bare(kind resourceKind, amount float64) string {
 	return number(amount)
 }
 
-func number(x float64) string { return humanize.CommafWithDigits(x, 3) }
+// number writes x with separators and up to three decimals.
+func number(x float64) string { return humanize.Commaf(math.Round(x*1000) / 1000) }
 
 func counted(x float64, noun string) string {
 	if x != 1 {
