@@ -26,6 +26,7 @@ const (
 	maxFleetMemory    = 1 << 62
 	maxExtendedKinds  = 32
 	maxExtendedAmount = 1 << 42
+	maxLabels         = 1000
 	maxPrice          = 1_000_000
 )
 
@@ -102,6 +103,10 @@ func (l *loader) checkEntry(entry *fleetEntry, path string) {
 	checkRange(l, path+".price_per_gpu", entry.PricePerGPU, 0, maxPrice)
 	if len(entry.MIG) > 0 {
 		l.Addf(path+".mig", "this version of Rackcast does not model MIG; remove it, and let jobs ask for a fraction of a GPU")
+	}
+	if max(len(entry.Labels), len(entry.Taints)) > maxLabels || len(entry.Resources) > maxExtendedKinds {
+		l.Addf(path, "is over the limit of %d labels, %[1]d taints or %d resources", maxLabels, maxExtendedKinds)
+		entry.Labels, entry.Taints, entry.Resources = nil, nil, nil
 	}
 	l.checkLabels(path+".labels", entry.Labels)
 	l.checkTaints(path+".taints", entry.Taints)

@@ -240,6 +240,7 @@ func TestProblems(t *testing.T) {
 		{nil, pool("nodes: 1000000, gpu: H100, gpus: 16"), "s.yaml:1: fleet: has over 10,000,000 GPUs, which is the limit"},
 		{nil, "fleet: [&a {nodes: 600000, cpu: 1}, *a]\n" + someJobs, "s.yaml:1: fleet: has over 1,000,000 nodes, which is the limit"},
 		{nil, "fleet: [" + strings.Repeat("{},", 1001) + "]\n" + someJobs, "s.yaml:1: fleet: has 1001 entries; the limit is 1000 pools"},
+		{nil, h100("taints: [" + strings.Repeat("'a:NoExecute',", 1001) + "]"), "s.yaml:1: fleet.a: is over the limit of 1000 labels, 1000 taints or 32 resources"},
 		{nil, h100("gpus: 5000"), "s.yaml:1: fleet.a.gpus: 5000 is out of range; valid: 1 to 4,096"},
 		{nil, h100("memory: 2048"), "s.yaml:1: fleet.a.memory: 2048 is in bytes; write a unit, as in 2048Gi"},
 		{nil, h100("price: 1, price_per_gpu: 1"), "s.yaml:1: fleet.a.price_per_gpu: is given as well as price; keep one"},

@@ -128,6 +128,8 @@ s.yaml:6: seed: -1 is negative; write zero or more`},
 		{"fleet:\n\t- name: a", "s.yaml:2: is indented with a tab; YAML allows only spaces"},
 		{"seed: 1\nfleet: [a,\nquiet: {", "s.yaml:4: is not valid YAML: did not find expected node content; check the indentation and brackets from here on"},
 		{"seed: 1\nquiet: a: b", "s.yaml:2: is not valid YAML: mapping values are not allowed in this context"},
+		{"seed: 1\nsmall:\u00a02\nquiet: on", "s.yaml:2: has a no-break space, as text copied from a page may; type a plain space in its place"},
+		{"@seed: 1", "s.yaml:1: is not valid YAML: found character that cannot start any token"},
 		{"seed: *nowhere", "s.yaml: is not valid YAML: unknown anchor 'nowhere' referenced"},
 		{"seed: !env SEED", `s.yaml:1: the tag "!env" is not supported; quote a value that starts with !`},
 		{"spare: {<<: 3}", "s.yaml:1: << merges a mapping or a list of mappings, as in <<: *defaults"},
@@ -192,7 +194,7 @@ func TestOverrideMessages(t *testing.T) {
 		"fleet.big.nodes=x":   `fleet.big.nodes: "x" is not a whole number`,
 		"spare={nodes: x}":    `spare.nodes: "x" is not a whole number`,
 		"spare.node=null":     `unknown field "node" (did you mean "nodes"?); valid: nodes, price`,
-		"fleet.thrid.nodes=1": `unknown fleet entry "thrid" (did you mean "third"?); valid: big, small.v2, third (index 3 adds one)`,
+		"fleet.thurd.nodes=1": `unknown fleet entry "thurd" (did you mean "third"?); valid: big, small.v2, third (index 3 adds one)`,
 	} {
 		if _, err := decode(sample, override); err == nil || err.Error() != "--set "+override+": "+want {
 			t.Errorf("%s:\n got %v\nwant %s", override, err, want)

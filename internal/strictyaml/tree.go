@@ -101,22 +101,32 @@ var (
 	yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 	// The library's parser, unlike its scanner, counts lines from zero and points at the enclosing block.
 	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-'|',')`)
-	indentTab   = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*[^\s#]`)
+	// It names no line for the first, and none for the faults that this matches.
+	placelessError = regexp.MustCompile(`anchor '|UTF|Unicode|control char|surrogate`)
+	indentTab      = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*[^\s#]`)
+	hardSpace      = regexp.MustCompile(`(?m)^[^#"'\n]*\x{a0}`)
 )
 
-// explain places a syntax error, and names its cause if that is a tab.
+// explain places a syntax error, and names its cause if that is a character that cannot be seen.
 func explain(err error, text []byte) *syntaxError {
-	if tab := indentTab.FindIndex(text); tab != nil {
-		return &syntaxError{1 + bytes.Count(text[:tab[0]], []byte("\n")), "is indented with a tab; YAML allows only spaces"}
-	}
+	lineOf := func(match []int) int { return 1 + bytes.Count(text[:match[0]], []byte("\n")) }
 	parts := yamlError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // Zero if the error names no line.
-	message := "is not valid YAML: " + parts[2]
-	if parserError.MatchString(parts[2]) {
-		line++
-		message += "; check the indentation and brackets from here on"
+	cause := parts[2]
+	if tab := indentTab.FindIndex(text); tab != nil && (strings.Contains(cause, "tab char") || strings.Contains(cause, "cannot start")) {
+		return &syntaxError{lineOf(tab), "is indented with a tab; YAML allows only spaces"}
 	}
-	return &syntaxError{line, message}
+	if space := hardSpace.FindIndex(text); space != nil {
+		return &syntaxError{lineOf(space), "has a no-break space, as text copied from a page may; type a plain space in its place"}
+	}
+	switch {
+	case parserError.MatchString(cause):
+		line++
+		cause += "; check the indentation and brackets from here on"
+	case !placelessError.MatchString(cause):
+		line = max(line, 1)
+	}
+	return &syntaxError{line, "is not valid YAML: " + cause}
 }
 
 // expand fills n from source.

@@ -1,7 +1,7 @@
 # A Rackcast scenario: a busy month for five teams that share 240 GPUs.
 # Only fleet and workload are required. Any field can be changed without editing the file:
 #
-#   rackcast run scenario.yaml --set fleet.h100.nodes=20 --set policy.scheduler=backfill
+#   rackcast run scenario.yaml --set fleet.h100.nodes=20 --set policy.scheduler=sjf
 version: 1
 name: demo
 seed: 1          # The same seed gives the same jobs and the same result.
@@ -52,19 +52,19 @@ workload:
       limit_factor: 1.5  # Owners declare half as long again as their jobs take.
       teams:
         - name: pretraining  # A few long gangs of whole nodes.
-          rate: 0.16
+          rate: 0.17
           gpu_type: H100
           arrivals: {poisson: true}
-          duration: {median: 10h, sigma: 0.7, max: 2d}
+          duration: {median: 8h, sigma: 0.6, max: 2d}
           sizes: [{gpus: 16, weight: 5}, {gpus: 32, weight: 4}, {gpus: 64, weight: 1}]
         - name: nlp  # Fine-tuning, on either kind of training node.
-          rate: 2.4
+          rate: 4
           gpu_type: H100|A100
           duration: {median: 2h, sigma: 1, max: 1d}
-          sizes: [{gpus: 2, weight: 3}, {gpus: 4, weight: 4}, {gpus: 8, weight: 3}]
+          sizes: [{gpus: 2, weight: 2}, {gpus: 4, weight: 3}, {gpus: 8, weight: 5}]
         - name: vision  # Sweeps of many small jobs at once.
-          rate: 6
-          gpu_type: A100
+          rate: 8
+          gpu_type: H100|A100
           arrivals: {burst: 3}
           duration: {median: 90m, sigma: 1.1, max: 1d}
           sizes: [{gpus: 1, weight: 6}, {gpus: 2, weight: 3}, {gpus: 4, weight: 1}]
@@ -77,7 +77,7 @@ workload:
           shapes: [{cpu_per_gpu: 20, memory_per_gpu: 192Gi}]
           priorities: [{priority: 10}]
         - name: notebooks  # Shares of a GPU, in office hours.
-          rate: 4
+          rate: 6.5
           gpu_type: L4
           arrivals: {daily: 0.9, peak_hour: 11, weekend: 0.15, burst: 1}
           duration: {median: 2h, sigma: 0.8, max: 12h}
@@ -85,7 +85,7 @@ workload:
           shapes: [{cpu_per_gpu: 8, memory_per_gpu: 32Gi}]
 
 policy:
-  scheduler: fifo      # fifo, backfill or sjf.
+  scheduler: backfill  # fifo, backfill or sjf.
   placement: best-fit  # best-fit, first-fit or spread.
 
 # To add an accelerator, or change a built-in one:
