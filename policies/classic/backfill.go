@@ -51,7 +51,7 @@ func (b *backfill) Notice(c *sim.Cluster, change sim.Change) {
 func (b *backfill) Act(c sim.SchedulerControls) {
 	for job := b.startHead(c); job != nil; job = b.startHead(c) {
 		b.unfile(job)
-		b.reservation.recheck()
+		b.reservation.settled = false // A head pays it no heed.
 	}
 	for _, job := range b.unfiled {
 		if b.items.at(job.Slot).Queued() {
@@ -105,9 +105,13 @@ func (b *backfill) fill(c sim.SchedulerControls) {
 		job := next.job
 		b.unfile(job)
 		b.start(c, job)
-		b.fitting = slices.DeleteFunc(b.fitting, func(f candidate) bool {
-			return f.line == nil || f.first == nil || !c.Space().Fits(f.shape)
-		})
+		still := b.fitting[:0]
+		for _, f := range b.fitting {
+			if f.line != nil && f.first != nil && c.Space().Fits(f.shape) {
+				still = append(still, candidate{line: f.line})
+			}
+		}
+		b.fitting = still
 	}
 }
 

@@ -3,6 +3,8 @@
 package classic
 
 import (
+	"math"
+
 	"github.com/rackcast/rackcast/internal/pqueue"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
@@ -23,12 +25,19 @@ func FIFO(placement sim.Picker) sim.Scheduler { return &queue{order: byArrival, 
 // SJF is FIFO with the shorter job first among those of one priority.
 func SJF(placement sim.Picker) sim.Scheduler { return &queue{order: byLength, place: placement} }
 
-func byArrival(job *sim.Job) pqueue.Key {
-	return pqueue.Key{A: -int64(job.Priority), B: int64(job.Index)}
-}
+func byArrival(job *sim.Job) pqueue.Key { return pqueue.Key{A: rank(job), B: int64(job.Index)} }
 
 func byLength(job *sim.Job) pqueue.Key {
-	return pqueue.Key{A: -int64(job.Priority), B: int64(length(job)), C: int64(job.Index)}
+	return pqueue.Key{A: rank(job), B: int64(length(job)), C: int64(job.Index)}
+}
+
+// rank is lower for a higher priority. A job that is replacing lost pods comes
+// before all, or the head could wait for ever for the GPUs that its other pods hold.
+func rank(job *sim.Job) int64 {
+	if len(job.Pods) > 0 {
+		return math.MinInt64
+	}
+	return -int64(job.Priority)
 }
 
 // length is how long a scheduler expects a job to run.

@@ -15,9 +15,11 @@ type reservation struct {
 	stays         slotted[stay] // By pod slot.
 	// future is what will be free at the reserved time. It is made when first needed.
 	future *sim.Draft
-	// head is the shape that the reserved time is right for, or nil if it must be found again.
+	// head is the shape that the time was found for, or nil if the future has since gained room for it.
 	head *sim.JobShape
 	at   units.Time
+	// settled is whether that time still stands.
+	settled bool
 
 	// epoch changes whenever the head may have come to spare room on any node.
 	epoch int
@@ -139,7 +141,7 @@ func (r *reservation) remove(pod *sim.Pod) {
 	case !s.Queued():
 	case s.sooner:
 		if r.sooner.Remove(&s.Item); s.end == r.at {
-			r.head = nil
+			r.settled = false
 		}
 	default:
 		if r.later.Remove(&s.Item); r.future != nil {
@@ -148,7 +150,7 @@ func (r *reservation) remove(pod *sim.Pod) {
 	}
 }
 
-// endEarly frees a pod that was expected to outlast the reservation, which stands unless the head gains room by it.
+// endEarly frees a pod that was expected to outlast the reservation.
 func (r *reservation) endEarly(pod *sim.Pod) {
 	roomForHead := func() int { return r.future.Copies(pod.Node, r.head.Sets[0].Pod, r.head.Pods+1) }
 	before := -1
@@ -156,14 +158,7 @@ func (r *reservation) endEarly(pod *sim.Pod) {
 		before = roomForHead()
 	}
 	r.future.Give(pod.Node, pod.Shape, pod.Devices)
-	if before < 0 || roomForHead() != before {
-		r.head = nil
-	}
-}
-
-// recheck follows the start of a job that paid the reservation no heed: a head, which may be a newcomer of higher priority.
-func (r *reservation) recheck() {
-	if r.head != nil && !r.future.Fits(r.head) {
+	if r.settled = false; before < 0 || roomForHead() != before {
 		r.head = nil
 	}
 }
@@ -172,15 +167,13 @@ func (r *reservation) recheck() {
 // It moves the reserved time from where it last stood, so it pays only for the difference.
 func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
 	now := c.Now()
-	if head == r.head && r.at > now {
+	if r.settled && head == r.head && r.at > now {
 		return r.at
 	}
 	if r.future == nil {
 		r.future = c.Space().Draft()
 	}
-	r.head = head
-	r.epoch++
-
+	before := r.at
 	r.advanceTo(now) // A job past its limit is expected to end at once.
 	for r.sooner.Len() > 0 && r.lastEnd() > now && r.future.Fits(head) {
 		for end := r.lastEnd(); r.sooner.Len() > 0 && r.lastEnd() == end; {
@@ -196,6 +189,10 @@ func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
 		r.at = units.Time(key.A)
 		r.advanceTo(r.at)
 	}
+	if head != r.head || r.at > before {
+		r.epoch++
+	}
+	r.head, r.settled = head, true
 	return r.at
 }
 

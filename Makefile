@@ -1,0 +1,38 @@
+# Every target but browser, validate and lint needs only Go.
+
+# DATA is the folder of public traces, FLOOR the source of the floor benchmark and PEER
+# a command that runs another simulator: see docs/validation.md and docs/speed.md.
+DATA ?= ../shared/data
+FLOOR ?= $(wildcard ../shared/spikes/floor/main.go)
+PEER ?=
+export PEER
+
+GOLANGCI_LINT ?= golangci-lint
+
+.PHONY: build demo test browser validate lint bench clean
+
+build:
+	go build -o bin/rackcast ./cmd/rackcast
+
+demo: build
+	bin/rackcast run
+
+test:
+	go test ./...
+
+browser:
+	go test -count=1 -tags browser -run '^TestBrowser' ./reports/...
+
+validate:
+	RACKCAST_DATA="$(abspath $(DATA))" go test -count=1 -tags realdata -run '^TestRealData' ./cmd/... ./scenarios/... ./traces/...
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+	go vet -tags browser,realdata ./...
+
+bench: build
+	$(if $(FLOOR),go build -o bin/floor $(FLOOR))
+	go run ./internal/bench $(if $(FLOOR),-floor bin/floor) -peer "$$PEER"
+
+clean:
+	rm -rf bin

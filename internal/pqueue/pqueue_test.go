@@ -1,0 +1,45 @@
+package pqueue
+
+import (
+	"cmp"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestQueueMatchesAScan(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	var queue Queue[int]
+	items := make([]Item[int], 200)
+	keys := map[int]Key{}
+	for step := range 20_000 {
+		i := rng.IntN(len(items))
+		if _, queued := keys[i]; queued != items[i].Queued() {
+			t.Fatalf("step %d: item %d is queued: %v, want %v", step, i, !queued, queued)
+		} else if queued || rng.IntN(4) == 0 {
+			queue.Remove(&items[i])
+			delete(keys, i)
+		} else {
+			items[i].Value, keys[i] = i, Key{rng.Int64N(5), rng.Int64N(5), int64(i)}
+			queue.Push(&items[i], keys[i])
+		}
+		if queue.Len() != len(keys) {
+			t.Fatalf("step %d: %d items, want %d", step, queue.Len(), len(keys))
+		}
+		if len(keys) == 0 {
+			continue
+		}
+		want := slices.MinFunc(slices.Collect(maps.Values(keys)), func(a, b Key) int {
+			return cmp.Or(cmp.Compare(a.A, b.A), cmp.Compare(a.B, b.B), cmp.Compare(a.C, b.C))
+		})
+		item, got := queue.First()
+		if got != want || keys[item.Value] != want || queue.Key(item) != want {
+			t.Fatalf("step %d: first is %v, want %v", step, got, want)
+		}
+		if rng.IntN(4) == 0 {
+			queue.Remove(item)
+			delete(keys, item.Value)
+		}
+	}
+}
