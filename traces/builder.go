@@ -3,6 +3,7 @@ package traces
 import (
 	"hash/maphash"
 	"math/bits"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -109,21 +110,33 @@ func (b *builder) table() (*Table, error) {
 		return nil, problem.Newf("the submissions span %.0f years, over the limit of 100", float64(b.latest-b.earliest)/float64(units.Year))
 	}
 	if b.unsorted {
+		b.collect()
 		order := b.submitOrder()
 		for _, column := range []*numbers{&b.submit, &b.duration, &b.limit, &b.wait, &b.priority} {
 			column.reorder(order, func(value int64) int64 { return value })
 		}
+		b.collect()
 		b.ids.reorder(order)
+		b.collect()
 		b.after.reorder(order)
 		b.requests = reorderIndexes(&b.request, order, b.requests)
 		b.teams = reorderIndexes(&b.team, order, b.teams)
 		b.queues = reorderIndexes(&b.queue, order, b.queues)
+		b.collect()
 	}
 	b.zero = b.earliest
 	if b.dated {
 		b.origin = b.date(b.earliest)
 	}
 	return b.Table, nil
+}
+
+// collect frees the copies that sorting a large table leaves behind. Left to itself, the collector
+// would take them for the live heap and let it double. With so few pointers this takes milliseconds.
+func (b *builder) collect() {
+	if b.rows > 1<<21 {
+		runtime.GC()
+	}
 }
 
 // submitOrder returns the rows by submission, with ties in their present order.

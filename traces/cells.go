@@ -16,6 +16,9 @@ import (
 var clockSpan = regexp.MustCompile(`^(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$`)
 
 func parseSpan(text string) (units.Time, error) {
+	if span, ok := plainSeconds(text); ok {
+		return span, nil
+	}
 	if strings.IndexByte(text, ':') < 0 {
 		return units.ParseSpan(text)
 	}
@@ -24,6 +27,25 @@ func parseSpan(text string) (units.Time, error) {
 		return 0, fmt.Errorf("%q is not a duration; write seconds, 2h30m or hours:minutes:seconds", text)
 	}
 	return units.ParseSpan("0" + parts[1] + "d" + parts[2] + "h" + parts[3] + "m" + parts[4] + "s")
+}
+
+// plainSeconds is a short cut for nearly every time in a large trace: up to nine digits and six decimals.
+func plainSeconds(text string) (units.Time, bool) {
+	var span units.Time
+	i := 0
+	for ; i < len(text) && i < 9 && text[i]-'0' <= 9; i++ {
+		span = span*10 + units.Time(text[i]-'0')
+	}
+	if i == 0 {
+		return 0, false
+	}
+	unit := units.Second
+	if i < len(text) && text[i] == '.' {
+		for i++; i < len(text) && unit > 1 && text[i]-'0' <= 9; i++ {
+			span, unit = span*10+units.Time(text[i]-'0'), unit/10
+		}
+	}
+	return span * unit, i == len(text)
 }
 
 // instant is a date, as the time since 1970, or else an offset from an unstated zero.

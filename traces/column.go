@@ -30,7 +30,10 @@ func (c *numbers) add(value int64) {
 }
 
 func (c *numbers) pack() {
-	least, most := slices.Min(c.pending), slices.Max(c.pending)
+	least, most := c.pending[0], c.pending[0]
+	for _, value := range c.pending {
+		least, most = min(least, value), max(most, value)
+	}
 	block := numberBlock{least: least, width: (bits.Len64(uint64(most-least)) + 7) / 8}
 	if block.width > 0 {
 		block.mask = ^uint64(0) >> (64 - 8*block.width)
@@ -60,8 +63,15 @@ func (c *numbers) at(i int) int64 {
 // reorder puts the values in the given order, each passed through change.
 func (c *numbers) reorder(order []uint64, change func(int64) int64) {
 	var ordered numbers
-	for _, from := range order {
-		ordered.add(change(c.at(int(from))))
+	for rows := range slices.Chunk(order, blockRows) {
+		// With nothing else in the loop, the processor waits for many cache misses at once.
+		for _, from := range rows {
+			ordered.pending = append(ordered.pending, c.at(int(from)))
+		}
+		for i, value := range ordered.pending {
+			ordered.pending[i] = change(value)
+		}
+		ordered.pack()
 	}
 	ordered.seal()
 	*c = ordered
@@ -106,8 +116,15 @@ func (c *texts) reorder(order []uint64) {
 		return
 	}
 	var ordered texts
-	for _, from := range order {
-		ordered.add(c.at(int(from)))
+	var values []string
+	for rows := range slices.Chunk(order, blockRows) {
+		values = values[:0]
+		for _, from := range rows {
+			values = append(values, c.at(int(from)))
+		}
+		for _, value := range values {
+			ordered.add(value)
+		}
 	}
 	ordered.seal()
 	*c = ordered

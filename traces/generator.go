@@ -211,7 +211,7 @@ func (g *Generator) Validate() problem.List {
 	case g.Jobs != nil && g.Span != nil && (g.Rate != nil || g.Load != nil):
 		c.failf("span", "jobs and span already set the pace; give two of jobs, span and rate or load")
 	}
-	g.Habits.check(c)
+	g.check(c)
 	g.checkTeams(c)
 	return *c.problems
 }

@@ -29,6 +29,7 @@ type loader struct {
 	lines  numbers // For each job, its line less its index: mostly a constant.
 	// firstTimeLine is the line that settled whether times are dates.
 	firstTimeLine int
+	firstTime     string
 
 	cells []string
 	line  int
@@ -94,7 +95,7 @@ func (l *loader) parseTime(text string) (units.Time, error) {
 	switch {
 	case err != nil:
 	case l.firstTimeLine == 0:
-		l.firstTimeLine, l.dated = l.line, when.dated
+		l.firstTime, l.firstTimeLine, l.dated = text, l.line, when.dated
 	case when.dated != l.dated:
 		kinds := map[bool]string{true: "a date", false: "an offset"}
 		err = fmt.Errorf("%s is %s, but line %d has %s; use one kind of time throughout", text, kinds[when.dated], l.firstTimeLine, kinds[l.dated])
@@ -172,6 +173,7 @@ func (l *loader) finish() (*Table, error) {
 	l.seal()
 	l.lines.seal()
 	l.checkIDs()
+	l.checkSerialDates()
 	switch {
 	case l.faults > 0:
 		return nil, l.err()
@@ -187,6 +189,15 @@ func (l *loader) finish() (*Table, error) {
 		return nil, problem.Problem{File: l.source.Name, Message: err.Error()}
 	}
 	return table, nil
+}
+
+// checkSerialDates refuses a spreadsheet's day numbers, which as seconds would put months of jobs into a minute.
+func (l *loader) checkSerialDates() {
+	const year2010, year2050, tenYears = 40179 * units.Second, 54789 * units.Second, 3650 * units.Second
+	_, notBare := strconv.ParseFloat(l.firstTime, 64)
+	if span := l.latest - l.earliest; notBare == nil && l.earliest >= year2010 && l.latest < year2050 && span > 0 && span < tenYears {
+		l.failAt(l.firstTimeLine, "", "times such as %s could be seconds or a spreadsheet's days; save dates as 2025-04-03 14:30:00, or write %[1]ss", l.firstTime)
+	}
 }
 
 func (l *loader) checkIDs() {

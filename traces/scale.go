@@ -2,7 +2,6 @@ package traces
 
 import (
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -13,10 +12,8 @@ import (
 
 const (
 	mostScale = 10_000
-	// A copy lands this near its original's time of the week: far enough to part them, near enough to keep the hour.
-	copyJitter = 10 * units.Minute
-	// In a shorter trace, moving copies by a week would blur too much of its trend.
-	leastSpanToMoveWeeks = 4 * units.Week
+	// A copy lands this near its original: far enough to part them, near enough to keep every cycle and busy spell.
+	copyJitter = 30 * units.Minute
 )
 
 // scale multiplies demand. One draw for each job decides whether it gets the odd copy, so a larger factor only adds jobs.
@@ -38,9 +35,8 @@ func (p *pass) scale(factor float64, seed uint64, subject string) string {
 	for round := 1; float64(round) < factor; round++ {
 		name := strconv.Itoa(round)
 		chance := random.Stream(seed, "scale/copy", subject+"/"+name)
-		place := placer{span: t.span(), chance: chance, moves: make([]weekMove, len(t.teams))}
 		for i := range p.rows {
-			at := place.near(t.Submit(i), int(t.team.at(i)))
+			at := nearby(t.Submit(i), t.span(), chance)
 			if chance.Float64() < factor-float64(round) {
 				job := jobs.job(i)
 				job.Submit, job.Start = at, units.Unknown
@@ -62,29 +58,11 @@ func unusedMark(t *Table) string {
 	return mark
 }
 
-// placer finds times for copies. A team's day moves as one, to the week before or after or not at all:
-// that keeps cycles, bursts and busy months, where copies in place would double every spike.
-type placer struct {
-	span   units.Time
-	chance *rand.Rand
-	moves  []weekMove // By team.
-}
-
-type weekMove struct{ until, by units.Time }
-
-func (p *placer) near(at units.Time, team int) units.Time {
-	if p.span >= leastSpanToMoveWeeks {
-		move := &p.moves[team]
-		if at >= move.until {
-			*move = weekMove{until: at - at%units.Day + units.Day, by: units.Time(p.chance.IntN(3)-1) * units.Week}
-		}
-		if moved := at + move.by; moved >= 0 && moved <= p.span {
-			at = moved
-		}
-	}
-	// Copies bounce off the ends, which keeps the span and the density near them. A batch of one instant spreads over a second.
-	end := max(p.span, units.Second)
-	at += units.Time(math.Round((2*p.chance.Float64() - 1) * float64(min(copyJitter, end))))
+// nearby draws a time for the copy of a job. Copies bounce off the ends of the trace, which keeps its span
+// and the density there. Those of a batch submitted in one instant spread over the second after it.
+func nearby(at, span units.Time, chance *rand.Rand) units.Time {
+	reach := max(min(copyJitter, span/10), units.Second)
+	at += units.Time(chance.Int64N(int64(2*reach))) - reach
 	at = max(at, -at)
-	return min(at, 2*end-at)
+	return min(at, 2*max(span, reach)-at)
 }

@@ -84,7 +84,12 @@ func (t *Table) Teams() []string { return t.teams }
 func (t *Table) Queues() []string { return t.queues }
 
 // Origin returns the date of the first submission, if the trace has dates.
-func (t *Table) Origin() (time.Time, bool) { return t.origin, t.dated }
+func (t *Table) Origin() (time.Time, bool) {
+	if !t.dated {
+		return time.Time{}, false
+	}
+	return t.origin, true
+}
 
 // Remarks returns what a reader should know of the input, such as columns that were ignored.
 func (t *Table) Remarks() []string { return t.remarks }

@@ -5,8 +5,8 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +37,8 @@ type csvReader struct {
 	parser *csv.Reader
 	taken  int // Lines that the parser never saw.
 	marks  decimalMarks
+	// headerCells counts the unnamed columns at the end too.
+	headerCells int
 }
 
 func (r *Reader) startCSV(expected []string) error {
@@ -59,6 +61,8 @@ func (r *Reader) startCSV(expected []string) error {
 	c := &csvReader{Reader: r, limiter: rowLimiter{Reader: text}}
 	c.text = bufio.NewReaderSize(&c.limiter, bufferBytes)
 	c.parser = newParser(c.text, separator)
+	// Trimming matters to the parser only before a quote, and costs a tenth of its time.
+	c.parser.TrimLeadingSpace = c.parser.TrimLeadingSpace && bytes.Contains(head, []byte(string(separator)+" "))
 	for range above {
 		if _, err := c.takeLine(); err != nil {
 			return err
@@ -68,7 +72,7 @@ func (r *Reader) startCSV(expected []string) error {
 	if errors.Is(err, io.EOF) {
 		return errEmpty
 	}
-	r.header, r.next = slices.Clone(header[:filled(header)]), c.row
+	r.header, r.next, c.headerCells = slices.Clone(header[:filled(header)]), c.row, len(header)
 	return err
 }
 
@@ -196,50 +200,23 @@ func (c *csvReader) record() ([]string, error) {
 
 func (c *csvReader) row() ([]string, error) {
 	cells, err := c.record()
+	if errors.Is(err, io.EOF) {
+		if number, line := c.marks.doubt(c.parser.Comma); number != "" {
+			c.line = line
+			return nil, fmt.Errorf("%s could have decimals or thousands; save the file with commas between cells, decimal points and no thousands marks", number)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	width := len(c.header)
-	if len(cells) < width || filled(cells) > width {
-		return nil, c.badRow("the row has %d cells but the header has %d", len(cells), width)
+	if len(cells) < width || filled(cells) > width && len(cells) != c.headerCells {
+		return nil, c.badRow("the header has %d cells but this row has %d", width, len(cells))
 	}
 	if c.parser.Comma != ',' {
 		for i, cell := range cells {
-			if cells[i], err = c.withDecimalPoint(cell); err != nil {
-				return nil, err
-			}
+			cells[i] = c.marks.withPoint(cell, c.line)
 		}
 	}
 	return cells[:width], nil
-}
-
-var (
-	decimal = regexp.MustCompile(`^-?\d+[.,]\d+([eE][-+]?\d+)?$`)
-	// Only the user's locale says whether such a mark parts decimals or thousands.
-	perhapsGrouped = regexp.MustCompile(`^-?[1-9]\d{0,2}[.,]\d{3}$`)
-)
-
-// decimalMarks holds a number seen with each mark, and one that could be read in two ways.
-type decimalMarks struct{ comma, point, doubtful string }
-
-// withDecimalPoint rewrites a decimal comma, which a file with another separator may have.
-func (c *csvReader) withDecimalPoint(cell string) (string, error) {
-	mark := strings.IndexAny(cell, ".,")
-	if mark < 0 || !decimal.MatchString(cell) {
-		return cell, nil
-	}
-	if perhapsGrouped.MatchString(cell) {
-		c.marks.doubtful = cell
-	}
-	if cell[mark] == '.' {
-		c.marks.point = cell
-	} else {
-		c.marks.comma = cell
-	}
-	// Semicolons come from locales with a decimal comma. Tabs come from anywhere.
-	if seen := c.marks; seen.doubtful != "" && seen.comma != "" && (seen.point != "" || c.parser.Comma != ';') {
-		c.marks = decimalMarks{}
-		return "", c.badRow("%s could have decimals or thousands; write every number with a decimal point and no thousands mark", seen.doubtful)
-	}
-	return strings.Replace(cell, ",", ".", 1), nil
 }

@@ -2,14 +2,11 @@ package tabular
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
@@ -87,29 +84,6 @@ func (p *parquetReader) readFooter(content parquet.ReaderAtSeeker) (err error) {
 	p.cells = make([]string, len(p.header))
 	p.durations, err = durationUnits(p.tags["ARROW:schema"])
 	return err
-}
-
-// durationUnits finds the columns that hold durations. Parquet has no such type, so Arrow notes them in a schema of its own.
-func durationUnits(encoded string) (map[string]arrow.TimeUnit, error) {
-	if encoded == "" {
-		return nil, nil
-	}
-	message, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
-	if err != nil {
-		return nil, err
-	}
-	stream, err := ipc.NewReader(bytes.NewReader(message))
-	if err != nil {
-		return nil, err
-	}
-	defer stream.Release()
-	found := map[string]arrow.TimeUnit{}
-	for _, field := range stream.Schema().Fields() {
-		if duration, ok := field.Type.(*arrow.DurationType); ok {
-			found[field.Name] = duration.Unit
-		}
-	}
-	return found, nil
 }
 
 func (p *parquetReader) row() ([]string, error) {
