@@ -128,19 +128,17 @@ func (l *loader) name() string {
 	return strings.TrimSuffix(base, filepath.Ext(base))
 }
 
-// zone returns the zone of times that name none, or nil if it is invalid.
-func (l *loader) zone() *time.Location {
+// Zone returns the time zone with an IANA name. It refuses the host's own.
+func Zone(name string) (*time.Location, error) {
 	const examples = "write a zone such as UTC, Europe/Berlin or America/New_York"
-	name := l.file.Timezone
 	if strings.EqualFold(name, "Local") || name == "localtime" {
-		l.Addf("timezone", "%s would give other results on other machines; %s", name, examples)
-		return nil
+		return nil, fmt.Errorf("%s would give other results on other machines; %s", name, examples)
 	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
-		l.Addf("timezone", "unknown time zone %q; %s", name, examples)
+		return nil, fmt.Errorf("unknown time zone %q; %s", name, examples)
 	}
-	return zone
+	return zone, nil
 }
 
 func (l *loader) checkWindow() {

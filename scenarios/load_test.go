@@ -333,7 +333,7 @@ func TestExamples(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		expectEqual(t, name+" misfits", s.Misfits(), nil)
+		expectEqual(t, name+" misfits", s.Misfits(), []results.Misfit{})
 		hours := 0.0
 		for i := range s.Jobs.Len() {
 			job := s.Jobs.Job(i)

@@ -25,5 +25,5 @@ func TestRealDataAlibabaNodeList(t *testing.T) {
 		nodes, gpuNodes, gpus = nodes+p.Nodes, gpuNodes+p.Nodes*min(p.GPUs, 1), gpus+p.Nodes*p.GPUs
 	}
 	expectEqual(t, "nodes, those with GPUs, and GPUs", []int{nodes, gpuNodes, gpus}, []int{1523, 1213, 6212})
-	expectEqual(t, "misfits", s.Misfits(), nil)
+	expectEqual(t, "misfits", len(s.Misfits()), 0)
 }

@@ -51,7 +51,10 @@ func Load(ctx context.Context, source Source, table policies.Table) (*Scenario, 
 	addBelow(l.Document, "policy", problems)
 	pools := l.fleet(setup.Names.Autoscaler.Name)
 	s.Policy, s.Fleet = setup, l.assemble(pools)
-	zone := l.zone()
+	zone, err := Zone(l.file.Timezone)
+	if err != nil {
+		l.Addf("timezone", "%v", err)
+	}
 	l.checkWindow()
 	l.checkWorkload()
 	l.refuseUnmodelled()

@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/rackcast/rackcast/models/units"
@@ -63,24 +62,13 @@ func (c *cutter) shapeRequest(r *traces.Request, a *access) shapedRequest {
 	return shapedRequest{shape, misfit, r.GPUs}
 }
 
-// Misfits counts the jobs submitted before the horizon that could never run, by reason, with the commonest first.
+// Misfits gives the commonest reasons why jobs submitted before the horizon could never run.
 func (s *Scenario) Misfits() []results.Misfit {
-	var misfits []results.Misfit
-	byReason := map[string]int{}
-	jobs := s.Workload(sim.NewShapes(&s.Fleet))
+	misfits, jobs := results.Misfits{}, s.Workload(sim.NewShapes(&s.Fleet))
 	for i := 0; i < jobs.Len() && (s.Horizon == 0 || jobs.Submit(i) < s.Horizon); i++ {
-		job := jobs.Job(i)
-		if job.Shape != nil {
-			continue
+		if job := jobs.Job(i); job.Shape == nil {
+			misfits.Add(&job, s.Jobs.ID(i))
 		}
-		at, seen := byReason[job.Misfit]
-		if !seen {
-			at, byReason[job.Misfit] = len(misfits), len(misfits)
-			misfits = append(misfits, results.Misfit{Reason: job.Misfit, FirstJob: s.Jobs.ID(i)})
-		}
-		misfits[at].Jobs++
-		misfits[at].DemandHours += job.GPUs.Float() * job.Work.Hours()
 	}
-	slices.SortStableFunc(misfits, func(a, b results.Misfit) int { return cmp.Compare(b.Jobs, a.Jobs) })
-	return misfits
+	return misfits.Commonest()
 }

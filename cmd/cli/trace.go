@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -66,7 +65,7 @@ func (f *traceFlags) load(command *cobra.Command, path string, table policies.Ta
 	if len(f.overrides) > 0 {
 		return nil, results.Inputs{}, problem.Newf("--set is for a scenario, and %s is a trace", path)
 	}
-	zone, err := time.LoadLocation(f.timezone)
+	zone, err := scenarios.Zone(f.timezone)
 	if err != nil {
 		return nil, results.Inputs{}, problem.Problem{Field: "--timezone", Message: err.Error()}
 	}

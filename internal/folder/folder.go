@@ -142,6 +142,13 @@ func (d *Draft) WriteFile(name string, data []byte) error {
 
 // Commit puts the staged files in place, and deletes the program's other files unless told to keep them.
 func (d *Draft) Commit(keep ...string) error {
+	if err := d.seal(keep); err != nil {
+		return err
+	}
+	return d.install()
+}
+
+func (d *Draft) seal(keep []string) error {
 	if err := d.Check(slices.Sorted(maps.Keys(d.staged))...); err != nil {
 		return err
 	}
@@ -157,10 +164,7 @@ func (d *Draft) Commit(keep ...string) error {
 	if err := d.WriteFile(listName, data); err != nil {
 		return err
 	}
-	if err := os.Rename(d.path(stagingDir), d.path(readyDir)); err != nil {
-		return err
-	}
-	return d.install()
+	return os.Rename(d.path(stagingDir), d.path(readyDir))
 }
 
 // install moves committed files into place, if there are any. It can be cut off and run again.

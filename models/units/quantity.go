@@ -1,8 +1,11 @@
 package units
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -48,18 +51,20 @@ func ParseBytes(text string) (Bytes, error) {
 }
 
 func parseQuantity(text string, limit float64, examples string) (resource.Quantity, error) {
-	// Kubernetes expands an exponent digit by digit, so 1e-999999999 must not reach it.
-	if number, err := strconv.ParseFloat(text, 64); err == nil && number > -1e-9 && number < 1e-9 {
-		return resource.Quantity{}, nil
+	// Kubernetes expands an exponent digit by digit, so only a modest number may reach it.
+	var quantity resource.Quantity
+	size, err := strconv.ParseFloat(text, 64)
+	if errors.Is(err, strconv.ErrSyntax) || math.Abs(size) >= 1e-9 && math.Abs(size) <= limit {
+		quantity, err = resource.ParseQuantity(text)
+		size = quantity.AsApproximateFloat64()
 	}
-	quantity, err := resource.ParseQuantity(text)
 	switch {
-	case err != nil || text[0] > '9':
-		return resource.Quantity{}, fmt.Errorf("%q is not a quantity such as %s", text, examples)
-	case quantity.Sign() < 0:
-		return resource.Quantity{}, fmt.Errorf("%s is negative; an amount is zero or more", text)
-	case quantity.AsApproximateFloat64() > limit:
+	case size < 0:
+		return quantity, fmt.Errorf("%s is negative; an amount is zero or more", text)
+	case size > limit:
 		return resource.Quantity{}, fmt.Errorf("%s is over the limit of %.0f", text, limit)
+	case err != nil || !strings.ContainsAny(text, "0123456789"): // Kubernetes reads a bare unit as zero.
+		return quantity, fmt.Errorf("%q is not a quantity such as %s", text, examples)
 	}
 	return quantity, nil
 }
