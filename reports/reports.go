@@ -2,24 +2,35 @@
 package reports
 
 import (
-	"fmt"
-	"io"
-
-	"github.com/rackcast/rackcast/reports/human"
+	"github.com/rackcast/rackcast/reports/page"
 	"github.com/rackcast/rackcast/sim/results"
 )
 
 // File is a part of a report. Its name is a slash-separated path inside the results folder.
-type File struct {
-	Name string
-	Data []byte
+type File = page.File
+
+// Render draws report.html and charts/*.png. A chart that would be empty is left out.
+// Equal results give equal bytes.
+func Render(result *results.Result) ([]File, error) {
+	r := newRun(&result.Summary)
+	history, err := r.historySections(result.Timeline, result.Heat)
+	if err != nil {
+		return nil, err
+	}
+	report := page.Page{
+		Kind: "GPU fleet replay", Title: r.title(), Subtitle: r.scope(),
+		Caveats: r.caveats(), Findings: r.findings(), Figures: r.keyFigures(),
+		Doubt:  oneSample + " Other weeks of demand would give other figures, above all for the longest waits.",
+		Source: r.title() + " · simulated by Rackcast " + r.Inputs.Rackcast,
+	}
+	for _, section := range []page.Section{
+		r.ledgerSection(), history.overTime, r.waitsSection(), history.byNode, r.showbackSection(), r.inputsSection(),
+	} {
+		if len(section.Blocks) > 0 {
+			report.Sections = append(report.Sections, section)
+		}
+	}
+	return report.Render()
 }
 
-// Render draws report.html and charts/*.png. Equal results give equal bytes.
-func Render(*results.Result) ([]File, error) { return nil, nil }
-
-// Terminal writes the summary of a run as plain text.
-func Terminal(w io.Writer, s *results.Summary) error {
-	_, err := fmt.Fprintln(w, human.Text(s.Name), human.Plural(s.Jobs.Total, "job"))
-	return err
-}
+const oneSample = "One replay is one sample: these figures have no interval."

@@ -1,0 +1,94 @@
+package chart
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Areas is a chart of amounts over time, stacked with the first at the bottom.
+type Areas struct {
+	Clock  Clock
+	Unit   string // What the vertical axis counts.
+	Layers []Layer
+	// Total, if set, names the top of the stack, which is then drawn as a line.
+	Total string
+}
+
+// Layer is a series with a value for each interval of the clock.
+type Layer struct {
+	Series
+	Values []float64
+}
+
+func (a Areas) shown() []Layer {
+	return slices.DeleteFunc(slices.Clone(a.Layers), func(layer Layer) bool { return floats.Max(layer.Values) <= 0 })
+}
+
+func (a Areas) legend() []Series {
+	var keys []Series
+	for _, layer := range a.shown() {
+		keys = append(keys, layer.Series)
+	}
+	if a.Total != "" {
+		keys = append(keys, Series{a.Total, Ink})
+	}
+	return keys
+}
+
+func (a Areas) height(f format) vg.Length {
+	if f.narrow || len(a.Layers) == 1 {
+		return 190
+	}
+	return 280
+}
+
+func (a Areas) draw(c draw.Canvas, f format) {
+	layers := a.shown()
+	tops := make([][]float64, len(layers))
+	top := make([]float64, len(a.Clock.Edges)-1)
+	for i, layer := range layers {
+		floats.Add(top, layer.Values)
+		tops[i] = slices.Clone(top)
+	}
+	p := newPlot()
+	p.Y.Min, p.Y.Max = 0, orOne(floats.Max(top))*1.04
+	ticks := Amount.ticks(p.Y.Max, 6)
+	p.Y.Tick.Marker = ticks
+
+	a.Clock.drawOver(c, f, p, f.indent(), func(area draw.Canvas, p *plot.Plot) {
+		x, y := p.Transforms(&area)
+		quietPen.write(c, area.Min.X-8, c.Max.Y-13, fromRight, a.Unit)
+		for _, tick := range ticks {
+			area.StrokeLine2(gridLine, area.Min.X, y(tick.Value), area.Max.X, y(tick.Value))
+		}
+		// Each layer is filled down to the axis, over the one above it, so that no seam shows between them.
+		for i, layer := range slices.Backward(layers) {
+			area.FillPolygon(layer.Color, append(a.steps(tops[i], x, y), vg.Point{X: area.Max.X, Y: y(0)}, vg.Point{X: area.Min.X, Y: y(0)}))
+		}
+		if a.Total != "" {
+			area.StrokeLines(draw.LineStyle{Color: Ink, Width: 1.25}, a.steps(top, x, y))
+		}
+		area.StrokeLine2(draw.LineStyle{Color: muted, Width: 0.5}, area.Min.X, y(0), area.Max.X, y(0))
+	})
+}
+
+// steps outlines values with as few points, of as few digits, as the eye needs.
+func (a Areas) steps(values []float64, x, y func(float64) vg.Length) []vg.Point {
+	snap := func(length vg.Length) vg.Length { return vg.Length(math.Round(float64(length)*2) / 2) }
+	var points []vg.Point
+	for _, column := range a.Clock.columns(x) {
+		level := snap(y(a.Clock.mean(values, column)))
+		left, right := snap(x(a.Clock.Edges[column.first])), snap(x(a.Clock.Edges[column.after]))
+		if last := len(points) - 1; last >= 0 && points[last].Y == level {
+			points[last].X = right
+		} else {
+			points = append(points, vg.Point{X: left, Y: level}, vg.Point{X: right, Y: level})
+		}
+	}
+	return points
+}

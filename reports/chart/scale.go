@@ -1,0 +1,66 @@
+package chart
+
+import (
+	"math"
+
+	"gonum.org/v1/plot"
+
+	"github.com/rackcast/rackcast/reports/human"
+)
+
+// Unit says how an axis writes its values.
+type Unit int
+
+// The units of an axis.
+const (
+	Amount  Unit = iota // Any quantity; the chart's subtitle names it.
+	Dollars             // US dollars.
+	Seconds             // Written in whichever unit of time suits the largest.
+	Shares              // Each bar's parts as shares of their sum.
+)
+
+// ticks returns at most about so many round values from zero up to the largest.
+func (u Unit) ticks(largest float64, most int) plot.ConstantTicks {
+	per, prefix, suffix := 1.0, "", ""
+	switch u {
+	case Dollars:
+		prefix = "$"
+	case Seconds:
+		unit := human.TimeUnitFor(largest)
+		per, suffix = unit.Seconds, " "+unit.Symbol
+	case Shares:
+		per, suffix = 0.01, "%"
+	}
+	step := roundStep(largest / per / float64(most))
+	ticks := plot.ConstantTicks{{Label: prefix + "0"}}
+	for i := 1.0; i*step*per <= largest*(1+1e-9); i++ {
+		label := human.Compact(i * step)
+		if u == Dollars && step < 1 && step >= 0.01 {
+			label = human.Fixed(i*step, 2)
+		}
+		if label += suffix; label == "1 days" || label == "1 years" {
+			label = label[:len(label)-1]
+		}
+		ticks = append(ticks, plot.Tick{Value: i * step * per, Label: prefix + label})
+	}
+	return ticks
+}
+
+// roundStep returns the least of 1, 2 or 5 times a power of ten that is no smaller than the span.
+func roundStep(span float64) float64 {
+	power := math.Pow(10, math.Floor(math.Log10(span)))
+	for _, multiple := range []float64{1, 2, 5} {
+		if multiple*power >= span*(1-1e-9) {
+			return multiple * power
+		}
+	}
+	return 10 * power
+}
+
+// orOne keeps an axis from having no length.
+func orOne(largest float64) float64 {
+	if largest > 0 {
+		return largest
+	}
+	return 1
+}

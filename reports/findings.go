@@ -1,0 +1,189 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/reports/human"
+	"github.com/rackcast/rackcast/reports/page"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// notableShare is the least share of capacity for which an overhead gets a finding of its own.
+const notableShare = 0.005
+
+// findings says what the run shows. Each lead stands alone, as the terminal prints no more.
+func (r *run) findings() []page.Finding {
+	return said(r.idleGPUs(), r.overhead(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(), r.missingPrices())
+}
+
+func (r *run) idleGPUs() page.Finding {
+	hours := r.GPUHours
+	switch {
+	case hours.Capacity == 0 && r.windowSeconds() > 0:
+		return page.Finding{Lead: "The fleet had no GPUs in the window, so there are no GPU-hours to account for."}
+	case hours.Capacity == 0:
+		return page.Finding{}
+	case hours.Idle == 0:
+		return page.Finding{Lead: "No GPU sat idle for want of a job."}
+	case !billed(r.Cost.Idle):
+		return page.Finding{
+			Lead:   human.Share(hours.Idle/hours.Capacity) + " of GPU-hours were idle: no job wanted them.",
+			Detail: fmt.Sprintf("That is %s of %s.", human.Number(hours.Idle), gpuHours(hours.Capacity)),
+		}
+	}
+	return page.Finding{
+		Lead: human.Share(ratio(*r.Cost.Idle, orZero(r.Cost.Total))) + " of spend bought idle GPUs, which no job wanted.",
+		Detail: sentences(fmt.Sprintf("That is %s of %s, for %s.",
+			human.Dollars(*r.Cost.Idle), human.Dollars(orZero(r.Cost.Total)), gpuHours(hours.Idle)), r.committedIdle()),
+	}
+}
+
+// committedIdle keeps a reader from taking the idle cost of what is already paid for as cash.
+func (r *run) committedIdle() string {
+	var committed, rented units.USD
+	for _, pool := range r.Inputs.Fleet {
+		if cost := orZero(r.Pools[pool.Name].Cost.Idle); pool.Capacity == "owned" || pool.Capacity == "reserved" {
+			committed += cost
+		} else {
+			rented += cost
+		}
+	}
+	if committed == 0 {
+		return ""
+	}
+	part := "All of it"
+	if rented > 0 {
+		part = "Of this, " + human.Dollars(committed)
+	}
+	return part + " is on owned or reserved nodes, which cost the same busy or idle: it is room for more work, not cash to recover."
+}
+
+func (r *run) overhead() page.Finding {
+	overheads := inBucketOrder(r.GPUHours.Buckets)[useful+1 : fragmented]
+	hours := floats.Sum(overheads)
+	if ratio(hours, r.GPUHours.Capacity) < notableShare {
+		return page.Finding{}
+	}
+	largest := floats.MaxIdx(overheads)
+	return page.Finding{
+		Lead: human.Share(hours/r.GPUHours.Capacity) + " of GPU-hours were held by jobs but did no useful work.",
+		Detail: fmt.Sprintf("That is the gap between allocation and goodput. The largest part, %s of %s, went to %s.",
+			human.Number(overheads[largest]), gpuHours(hours), buckets[useful+1+largest].phrase),
+	}
+}
+
+func (r *run) unavailableGPUs() page.Finding {
+	share := ratio(r.GPUHours.Unavailable, r.GPUHours.Capacity)
+	if share < notableShare {
+		return page.Finding{}
+	}
+	return page.Finding{Lead: human.Share(share) + " of GPU-hours were unavailable to any job.", Detail: buckets[unavailable].meaning}
+}
+
+func (r *run) strandedGPUs() page.Finding {
+	hours := r.GPUHours
+	stranded := hours.Fragmented + hours.Blocked
+	if stranded == 0 {
+		return page.Finding{}
+	}
+	var parts []string
+	for _, part := range []struct {
+		hours float64
+		cause string
+	}{
+		{hours.Fragmented, "in the wrong place (fragmented)"},
+		{hours.Blocked, "held back or too few (blocked)"},
+	} {
+		if part.hours > 0 {
+			parts = append(parts, gpuHours(part.hours)+" "+part.cause)
+		}
+	}
+	return page.Finding{
+		Lead: human.Share(ratio(stranded, hours.Capacity)) + " of GPU-hours stood free while jobs waited for them.",
+		Detail: "That is " + human.List(parts) +
+			when(r.priced, ", which cost "+human.Dollars(orZero(r.Cost.Fragmented)+orZero(r.Cost.Blocked))) +
+			". Better scheduling could have recovered this much at most.",
+	}
+}
+
+// onReason completes "they waited": "mostly on fragmentation".
+func onReason(waiting results.ByReason) string {
+	switch reason, share := mainReason(waiting); {
+	case share == 1:
+		return "only on " + reasons[reason].phrase
+	case share > 0.5:
+		return "mostly on " + reasons[reason].phrase
+	default:
+		return "on " + reasons[reason].phrase + " more than anything else"
+	}
+}
+
+func (r *run) waiting() page.Finding {
+	jobs, noun := r.headlineJobs()
+	wait := jobs.Wait
+	longest := duration(wait.Max)
+	cpu := r.cpuJobs().Wait
+	cpuNote := when(r.Wait.Count > 0 && orZero(cpu.Max) > 0, "CPU-only jobs, counted apart, waited up to "+duration(cpu.Max)+".")
+	switch {
+	case wait.Count == 0:
+		return page.Finding{}
+	case orZero(wait.Max) == 0:
+		return page.Finding{Lead: "No " + noun + when(r.Jobs.Unschedulable > 0, " that could fit") + " had to wait.", Detail: cpuNote}
+	}
+	var lead string
+	switch p95 := human.Optional(wait.P95, human.Duration); {
+	case orZero(wait.P95) == 0:
+		lead = "At least 95% of " + noun + "s never waited; the longest wait was " + longest + "."
+	case orZero(wait.P95) == orZero(wait.Max):
+		lead = "The longest that a " + noun + " waited was " + longest + "."
+	case orZero(wait.P50) == 0:
+		lead = "At least half of " + noun + "s never waited, but one in twenty waited " + p95 + " or more."
+	default:
+		lead = "The median " + noun + " waited " + human.Optional(wait.P50, human.Duration) + ", and one in twenty waited " + p95 + " or more."
+	}
+	reason, share := mainReason(jobs.WaitHours)
+	return page.Finding{Lead: lead, Detail: sentences(
+		fmt.Sprintf("The mean was %s, and %s accounts for %s of the waiting.", duration(wait.Mean), reasons[reason].phrase, human.Share(share)),
+		when(reason == queueOrder, "That means each job alone would have fitted, not that all would have in another order."),
+		cpuNote)}
+}
+
+func (r *run) longestWaiter() page.Finding {
+	if len(r.waiters) < 2 || orZero(r.waiters[0].Wait.Mean) == 0 {
+		return page.Finding{}
+	}
+	worst := r.waiters[0]
+	return page.Finding{
+		Lead: fmt.Sprintf("Team %s waited longest, %s.", human.Clip(worst.name, nameColumns), onReason(worst.WaitHours)),
+		Detail: fmt.Sprintf("Its mean wait was %s over %s, against %s for all teams.", duration(worst.Wait.Mean),
+			human.Plural(worst.Wait.Count, "GPU job"), duration(r.Wait.Mean)),
+	}
+}
+
+func (r *run) missingPrices() page.Finding {
+	const how = "For dollars, give each pool a price per node-hour."
+	const example = "In the scenario's fleet, write for example “price: 32.00”. For owned nodes, use what an hour costs you over their life."
+	var unpriced []string
+	for _, pool := range r.Inputs.Fleet {
+		if pool.Price == nil && r.Pools[pool.Name].Cost.Total == nil {
+			unpriced = append(unpriced, pool.Name)
+		}
+	}
+	someCost := slices.ContainsFunc(r.Inputs.Fleet, func(pool results.Pool) bool { return billed(pool.Price) })
+	someKnown := slices.ContainsFunc(r.Inputs.Fleet, func(pool results.Pool) bool { return pool.Price != nil })
+	switch {
+	case r.priced:
+		return page.Finding{}
+	case !someKnown:
+		return page.Finding{Lead: "Cost is unknown. " + how, Detail: example}
+	case len(unpriced) > 0:
+		return page.Finding{Lead: "The total cost is unknown: there is no price for " + someNames(unpriced) + ". " + how, Detail: example}
+	case !someCost:
+		return page.Finding{Lead: "The prices given are all zero, so only hours are shown.", Detail: example}
+	}
+	return page.Finding{}
+}

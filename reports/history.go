@@ -1,0 +1,100 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/reports/chart"
+	"github.com/rackcast/rackcast/reports/human"
+	"github.com/rackcast/rackcast/reports/page"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// history is the two sections that are drawn against time.
+type history struct{ overTime, byNode page.Section }
+
+func (r *run) historySections(timeline []results.Interval, heat []results.Band) (history, error) {
+	h := history{page.Section{ID: "time", Title: "Over time"}, page.Section{ID: "nodes", Title: "Node by node"}}
+	if len(timeline) == 0 || timeline[len(timeline)-1].End <= timeline[0].Start {
+		return h, nil
+	}
+	clock := chart.Clock{Edges: []float64{timeline[0].Start}, WindowStart: r.Window.Start, WindowEnd: r.Window.End, Origin: r.origin}
+	for _, interval := range timeline {
+		clock.Edges = append(clock.Edges, interval.End)
+	}
+	for _, ch := range r.timeCharts(clock, timeline) {
+		h.overTime.Blocks = append(h.overTime.Blocks, page.Block{Chart: ch})
+	}
+	if len(heat) == 0 {
+		return h, nil
+	}
+	if slices.ContainsFunc(heat, func(band results.Band) bool { return len(band.Allocation) != len(timeline) }) {
+		return h, problem.Problem{Message: "the heat map and the timeline are not of the same run; run the scenario again"}
+	}
+	h.byNode.Blocks = []page.Block{{Chart: heatChart(clock, heat)}}
+	return h, nil
+}
+
+func compression(clock chart.Clock) string {
+	return when(clock.Compressed(), "Time outside the window is compressed where no ticks are shown.")
+}
+
+// timeCharts leaves out those in which nothing happens.
+func (r *run) timeCharts(clock chart.Clock, timeline []results.Interval) (charts []*chart.Chart) {
+	layer := func(series chart.Series, figure func(results.Interval) float64) chart.Layer {
+		values := make([]float64, len(timeline))
+		for i, interval := range timeline {
+			values[i] = figure(interval)
+		}
+		return chart.Layer{Series: series, Values: values}
+	}
+	add := func(name, title, subtitle string, areas chart.Areas) {
+		if areas.Clock = clock; slices.ContainsFunc(areas.Layers, func(l chart.Layer) bool { return slices.Max(l.Values) > 0 }) {
+			charts = append(charts, &chart.Chart{Name: name, Title: title, Subtitle: sentences(subtitle, compression(clock)), Body: areas})
+		}
+	}
+	add("allocation", "Allocation against capacity", "GPUs that jobs held, and why the rest were free, as means over short intervals.",
+		chart.Areas{Unit: "GPUs", Total: "Capacity", Layers: []chart.Layer{
+			layer(allocated, func(i results.Interval) float64 { return i.Allocated }),
+			layer(buckets[fragmented].Series, func(i results.Interval) float64 { return i.Fragmented }),
+			layer(buckets[blocked].Series, func(i results.Interval) float64 { return i.Blocked }),
+			layer(buckets[idle].Series, func(i results.Interval) float64 { return i.Idle }),
+			layer(buckets[unavailable].Series, func(i results.Interval) float64 { return i.Unavailable }),
+		}})
+	if len(charts) == 0 {
+		add("running", "Running jobs", "Means over short intervals.", chart.Areas{Unit: "Jobs", Layers: []chart.Layer{
+			layer(chart.Series{Name: "Running jobs", Color: allocated.Color}, func(i results.Interval) float64 { return i.RunningJobs }),
+		}})
+	}
+	peak := func(amount string) string {
+		return fmt.Sprintf("Means over short intervals; the peak%s was %s.", when(r.Window.Start > 0, " after the warm-up"), amount)
+	}
+	add("backlog", "Backlog in GPUs", peak(human.Number(r.Backlog.PeakGPUs)), chart.Areas{Unit: "GPUs", Layers: []chart.Layer{
+		layer(chart.Series{Name: "GPUs that waiting jobs asked for", Color: chart.Plum}, func(i results.Interval) float64 { return i.WaitingGPUs }),
+	}})
+	add("backlog-jobs", "Backlog in jobs", peak(human.Count(r.Backlog.PeakJobs)), chart.Areas{Unit: "Jobs", Layers: []chart.Layer{
+		layer(chart.Series{Name: "Waiting jobs", Color: chart.Plum}, func(i results.Interval) float64 { return i.WaitingJobs }),
+	}})
+	return charts
+}
+
+func heatChart(clock chart.Clock, bands []results.Band) *chart.Chart {
+	heat := chart.Heat{Clock: clock, Scale: "GPUs allocated"}
+	widest := 0
+	for i, band := range bands {
+		if i == 0 || band.Pool != bands[i-1].Pool {
+			heat.Groups = append(heat.Groups, chart.Group{Label: band.Pool})
+		}
+		group := &heat.Groups[len(heat.Groups)-1]
+		group.Rows, widest = append(group.Rows, band.Allocation), max(widest, band.Nodes)
+	}
+	row := "one GPU node"
+	if widest > 1 {
+		row = "up to " + human.Count(widest) + " GPU nodes"
+	}
+	return &chart.Chart{
+		Name: "nodes", Title: "Allocation by node", Body: heat,
+		Subtitle: sentences("Each row is "+row+", grouped by pool. Darker means that more of its GPUs were held.", compression(clock)),
+	}
+}
