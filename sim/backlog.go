@@ -49,6 +49,8 @@ type reach struct {
 	demand, misplaced units.Milli
 	// supply is the free and booting GPUs at the last look. Larger groups wait on Capacity.
 	supply units.Milli
+	// seen is the space's count of changes at that look, or zero if a group has joined since.
+	seen uint64
 }
 
 func compareGroups(a, b *group) int {
@@ -93,7 +95,7 @@ func (b *backlog) file(job *Job, missing *JobShape, now units.Time) {
 		if len(r.groups) == 0 {
 			b.active = insertSorted(b.active, r, compareReaches)
 		}
-		r.groups = insertSorted(r.groups, g, compareGroups)
+		r.groups, r.seen = insertSorted(r.groups, g, compareGroups), 0
 		if g.since = now; !g.stated {
 			g.reason = Capacity
 		}
@@ -158,7 +160,9 @@ func (c *Cluster) diagnose() {
 		c.pools[id].fragmented, c.pools[id].blocked = 0, 0
 	}
 	for _, r := range b.active {
-		c.diagnoseReach(r)
+		if r.seen != c.space.changes {
+			c.diagnoseReach(r)
+		}
 		// A job that could use several pools wants its GPUs once, not once in each.
 		left := r.misplaced
 		for i := 0; left > 0 && i < len(r.pools); i++ {
@@ -190,7 +194,7 @@ func (c *Cluster) diagnoseReach(r *reach) {
 		}
 	}
 	inDoubt := max(r.supply, free.GPU+booting.GPU)
-	r.supply = free.GPU + booting.GPU
+	r.supply, r.seen = free.GPU+booting.GPU, c.space.changes
 	for _, g := range r.groups {
 		if g.gpus > inDoubt {
 			break
@@ -206,6 +210,9 @@ func (c *Cluster) diagnoseReach(r *reach) {
 
 // whyNot tells why a group waits, given what is free and booting in its pools.
 func (c *Cluster) whyNot(g *group, free, booting *Resources) Reason {
+	if g.gpus <= free.GPU && c.space.Fits(g.missing) {
+		return QueueOrder
+	}
 	// GPUs that are free beside no CPU or memory are stranded, so for a GPU job only GPUs count as capacity.
 	need := Resources{GPU: g.gpus}
 	if g.gpus == 0 {
@@ -213,17 +220,13 @@ func (c *Cluster) whyNot(g *group, free, booting *Resources) Reason {
 			need.add(&set.Pod.Request, set.Count)
 		}
 	}
-	enough := free.covers(need)
-	if enough && c.space.Fits(g.missing) {
-		return QueueOrder
-	}
 	if booting.GPU > 0 || booting.CPU > 0 {
 		soon := *free
-		if soon.add(booting, 1); soon.covers(need) {
+		if soon.add(booting, 1); soon.covers(&need) {
 			return NodeBoot
 		}
 	}
-	if enough {
+	if free.covers(&need) {
 		return Fragmentation
 	}
 	return Capacity

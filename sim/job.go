@@ -33,6 +33,7 @@ type Job struct {
 	bound, terminating int
 	evictions          int
 	firstStart         units.Time
+	onlyPod            [1]*Pod // Backs Pods, unless there are more.
 	progress
 	waiter
 }
@@ -54,13 +55,10 @@ func (c *Cluster) arrive() {
 	}
 
 	job, slot := c.jobs.get()
-	*job = Job{
-		JobSpec: spec, Index: index, Submit: c.now, Slot: slot,
-		Pods: job.Pods[:0], firstStart: units.Unknown,
-		progress: newProgress(spec.Work, job.unsaved[:0]),
-		waiter:   waiter{refusal: Unstated},
-	}
-	job.finish.Value = job
+	*job = Job{}
+	job.JobSpec, job.Index, job.Submit, job.Slot = spec, index, c.now, slot
+	job.Pods, job.firstStart, job.refusal = job.onlyPod[:0], units.Unknown, Unstated
+	job.begin()
 	c.live++
 	c.touch(job)
 	c.announce(Change{Kind: JobArrived, Job: job})

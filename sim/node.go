@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"slices"
+	"iter"
 
 	"github.com/rackcast/rackcast/models/units"
 )
@@ -23,11 +23,19 @@ const (
 
 // Node is a machine. Policies must not change it.
 type Node struct {
-	ID NodeID
-	// Pods are those bound to it or terminating on it.
-	Pods  []*Pod
+	ID    NodeID
 	state NodeState
-	boot  timer
+	// newest heads a list threaded through its pods, which a pod leaves without reading anything cold.
+	newest *Pod
+	boot   timer
+}
+
+// Pods yields those bound to the node or terminating on it, the newest first.
+func (n *Node) Pods() iter.Seq[*Pod] {
+	return func(yield func(*Pod) bool) {
+		for pod := n.newest; pod != nil && yield(pod); pod = pod.older {
+		}
+	}
 }
 
 // State returns where the node is in its life.
@@ -100,7 +108,7 @@ func (c *Cluster) setState(node *Node, state NodeState) {
 
 func (c *Cluster) drain(node *Node, grace units.Time) {
 	c.setState(node, Draining)
-	for _, pod := range slices.Clone(node.Pods) {
+	for pod := range node.Pods() {
 		if pod.state == Bound { // An earlier eviction may have taken its whole gang.
 			c.evict(pod, grace)
 		}
@@ -109,7 +117,7 @@ func (c *Cluster) drain(node *Node, grace units.Time) {
 }
 
 func (c *Cluster) removeIfDrained(node *Node) {
-	if node.state == Draining && len(node.Pods) == 0 {
+	if node.state == Draining && node.newest == nil {
 		c.setState(node, Absent)
 	}
 }
@@ -117,17 +125,18 @@ func (c *Cluster) removeIfDrained(node *Node) {
 // occupy puts a pod on its node.
 func (c *Cluster) occupy(pod *Pod) {
 	node := c.Node(pod.Node)
-	pod.place = len(node.Pods)
-	node.Pods = append(node.Pods, pod)
+	if pod.older = node.newest; pod.older != nil {
+		pod.older.link = &pod.older
+	}
+	node.newest, pod.link = pod, &node.newest
 	c.changeAllocation(pod, take)
 }
 
 // vacate takes a pod off its node.
 func (c *Cluster) vacate(pod *Pod) {
-	node := c.Node(pod.Node)
-	last := node.Pods[len(node.Pods)-1]
-	node.Pods[pod.place], last.place = last, pod.place
-	node.Pods = node.Pods[:len(node.Pods)-1]
+	if *pod.link = pod.older; pod.older != nil {
+		pod.older.link = pod.link
+	}
 	c.changeAllocation(pod, give)
 }
 

@@ -1,6 +1,10 @@
 package sim
 
-import "github.com/rackcast/rackcast/models/units"
+import (
+	"slices"
+
+	"github.com/rackcast/rackcast/models/units"
+)
 
 // PodState is where a pod is in its life.
 type PodState uint8
@@ -27,7 +31,9 @@ type Pod struct {
 	Leaves units.Time
 
 	state   PodState
-	place   int // In Node.Pods.
+	older   *Pod      // On its node.
+	link    **Pod     // What points to it there.
+	few     [8]Device // Backs Devices, unless there are more.
 	factors *[Causes]float64
 	grace   timer
 }
@@ -50,6 +56,7 @@ func (p *Pod) fire(c *Cluster) {
 }
 
 func (c *Cluster) createPods(job *Job) {
+	job.Pods = slices.Grow(job.Pods, job.Grant.Shape.Pods)
 	for _, set := range job.Grant.Shape.Sets {
 		for range set.Count {
 			pod, slot := c.pods.get()
@@ -60,7 +67,8 @@ func (c *Cluster) createPods(job *Job) {
 }
 
 func (c *Cluster) renew(pod *Pod, job *Job, shape *PodShape, number, slot int) {
-	*pod = Pod{Job: job, Shape: shape, Number: number, Slot: slot, Node: NoNode, Nominated: NoNode, Devices: pod.Devices[:0]}
+	*pod = Pod{Job: job, Shape: shape, Number: number, Slot: slot, Node: NoNode, Nominated: NoNode}
+	pod.Devices = pod.few[:0]
 	c.announce(Change{Kind: PodCreated, Job: job, Pod: pod})
 }
 
@@ -133,7 +141,7 @@ func (c *Cluster) deletePod(pod *Pod) {
 		c.vacate(pod)
 	}
 	c.announce(Change{Kind: PodGone, Job: pod.Job, Pod: pod, Node: pod.Node})
-	if wasOnNode {
+	if wasOnNode && !c.space.isOpen(pod.Node) {
 		c.removeIfDrained(c.Node(pod.Node))
 	}
 }

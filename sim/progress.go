@@ -35,8 +35,9 @@ type progress struct {
 	speed, rate float64
 	slowest     *[Causes]float64
 	// unsaved is useful only if the job keeps it.
-	unsaved []unsavedWork
-	finish  timer
+	unsaved     []unsavedWork
+	onlyUnsaved [1]unsavedWork // Backs unsaved, unless there is more.
+	finish      timer
 }
 
 type unsavedWork struct {
@@ -44,8 +45,10 @@ type unsavedWork struct {
 	gpuHours float64
 }
 
-func newProgress(work units.Time, unsaved []unsavedWork) progress {
-	return progress{remaining: float64(work), saved: float64(work), lowest: float64(work), unsaved: unsaved}
+func (j *Job) begin() {
+	work := float64(j.Work)
+	j.remaining, j.saved, j.lowest = work, work, work
+	j.unsaved, j.finish.Value = j.onlyUnsaved[:0], j
 }
 
 // Remaining returns the work that a job has left, as time at its reference rate.

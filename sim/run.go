@@ -228,7 +228,7 @@ func (c *Cluster) endsBefore(next units.Time) (Ending, bool) {
 func (c *Cluster) progressing() bool {
 	for id := range c.pools {
 		for _, node := range c.pools[id].nodes {
-			for _, pod := range node.Pods {
+			for pod := range node.Pods() {
 				if c.accrue(pod.Job); c.lastProgress == c.now {
 					return true
 				}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,7 +58,7 @@ func (timetable) Watches() sim.ChangeKind         { return 0 }
 func (timetable) Notice(*sim.Cluster, sim.Change) {}
 func (t timetable) Act(c sim.EffectControls) {
 	if step := t[c.Now()/hour]; step != nil {
-		step(c, c.Nodes(0)[0].Pods)
+		step(c, slices.Collect(c.Nodes(0)[0].Pods()))
 	}
 	for at := range t {
 		if at*hour > c.Now() {

@@ -6,6 +6,7 @@ import "math"
 type Filter func(NodeID) bool
 
 // Picker chooses a node for a pod among those that hold it and pass the filter, if there is one.
+// Plan calls it with earlier pods pencilled in, so it must not call Plan, Fits or Any on that space.
 type Picker func(*Space, *PodShape, Filter) (NodeID, bool)
 
 // firstAt returns a pool's first node that has so much GPU free, holds the pod and passes the filter.
@@ -96,6 +97,30 @@ func (s *Space) Any(pod *PodShape, accept Filter, memo *Memo) bool {
 // Fits reports whether all the pods of a job can be bound now. The answer is exact, under any
 // Picker, for one pod set and for whole nodes with a remainder; other mixes are tried by best fit.
 func (s *Space) Fits(job *JobShape) bool {
+	s.verdicts = extend(s.verdicts, job.ID+1)
+	v := &s.verdicts[job.ID]
+	if !v.known || v.threats != s.threatsTo(v.fits) {
+		v.known, v.fits = true, s.search(job)
+		v.threats = s.threatsTo(v.fits)
+	}
+	return v.fits
+}
+
+// verdict is the last answer of Fits for a shape.
+type verdict struct {
+	known, fits bool
+	threats     uint64
+}
+
+// threatsTo counts the changes that could overturn a verdict: only a loss can undo a fit, and only a gain a misfit.
+func (s *Space) threatsTo(fits bool) uint64 {
+	if fits {
+		return s.changes - s.gains
+	}
+	return s.gains
+}
+
+func (s *Space) search(job *JobShape) bool {
 	for _, set := range job.Sets {
 		if !s.fitsSet(set) {
 			return false

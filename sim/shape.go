@@ -63,7 +63,7 @@ func (s *Shapes) Pod(request Resources, allowed []PoolID, template Template) *Po
 		request.Extended = request.Extended[:len(request.Extended)-1]
 	}
 	pools := slices.DeleteFunc(slices.Clone(allowed), func(id PoolID) bool {
-		return !s.fleet.Pools[id].Node.covers(request)
+		return !s.fleet.Pools[id].Node.covers(&request)
 	})
 	slices.Sort(pools)
 
@@ -139,7 +139,7 @@ func appendKey[T ~int | ~int32 | ~int64](key []byte, values ...T) []byte {
 	return key
 }
 
-func (r Resources) covers(request Resources) bool {
+func (r *Resources) covers(request *Resources) bool {
 	return r.GPU >= request.GPU && r.CPU >= request.CPU && r.Memory >= request.Memory &&
 		coversExtended(r.Extended, request.Extended)
 }

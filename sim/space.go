@@ -14,9 +14,11 @@ type Device uint16
 type Space struct {
 	pools []poolSpace
 	// recent holds the nodes that changed last, so that a Memo need look at no others.
-	recent  [128]NodeID
-	changes uint64
-	memos   []Memo // By pod shape.
+	recent [128]NodeID
+	// changes counts them, and gains those that freed something.
+	changes, gains uint64
+	memos          []Memo    // By pod shape.
+	verdicts       []verdict // By job shape.
 	// Scratch for Plan.
 	trial        []Device
 	trialOffsets []int
@@ -67,12 +69,16 @@ func (s *Space) setOpen(node NodeID, open bool) {
 	p.unlist(node.Number)
 	p.rooms[node.Number].open = open
 	p.list(node.Number)
-	s.noteChange(node)
+	s.noteChange(node, open)
 }
 
-func (s *Space) noteChange(node NodeID) {
+func (s *Space) isOpen(node NodeID) bool { return s.pools[node.Pool].rooms[node.Number].open }
+
+func (s *Space) noteChange(node NodeID, gained bool) {
 	s.recent[s.changes%uint64(len(s.recent))] = node
-	s.changes++
+	if s.changes++; gained {
+		s.gains++
+	}
 }
 
 func (p *poolSpace) list(number int32) {
@@ -107,7 +113,7 @@ const (
 
 func (s *Space) change(node NodeID, pod *PodShape, devices []Device, sign int64) {
 	s.pools[node.Pool].change(node.Number, &pod.Request, devices, sign)
-	s.noteChange(node)
+	s.noteChange(node, sign == give)
 }
 
 func (p *poolSpace) change(number int32, request *Resources, devices []Device, sign int64) {

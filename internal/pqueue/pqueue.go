@@ -3,18 +3,21 @@
 // container/heap makes through an interface cost more than all the rest of an event.
 package pqueue
 
+import "math/bits"
+
 // Key orders items: the least A first, then B, then C.
 type Key struct{ A, B, C int64 }
 
 // Less reports whether k comes before other.
-func (k Key) Less(other Key) bool {
-	if k.A != other.A {
-		return k.A < other.A
-	}
-	if k.B != other.B {
-		return k.B < other.B
-	}
-	return k.C < other.C
+func (k Key) Less(other Key) bool { return k.before(&other) == 1 }
+
+// before is Less as 1 or 0: the borrow of a subtraction, with each sign bit flipped so that order is kept unsigned.
+func (k *Key) before(other *Key) int {
+	const sign = 1 << 63
+	_, borrow := bits.Sub64(uint64(k.C)^sign, uint64(other.C)^sign, 0)
+	_, borrow = bits.Sub64(uint64(k.B)^sign, uint64(other.B)^sign, borrow)
+	_, borrow = bits.Sub64(uint64(k.A)^sign, uint64(other.A)^sign, borrow)
+	return int(borrow)
 }
 
 // Item is a value that can be in one queue at a time. Owners embed it, so that queueing allocates nothing.
@@ -66,17 +69,25 @@ func (q *Queue[T]) Remove(item *Item[T]) {
 	}
 	// The last entry nearly always belongs at the bottom, so sink the hole there first.
 	for first := hole*arity + 1; first < size; first = hole*arity + 1 {
-		least := first
-		for child := first + 1; child < min(first+arity, size); child++ {
-			if heap[child].key.Less(heap[least].key) {
-				least = child
-			}
-		}
+		least := first + leastOf(heap[first:min(first+arity, size)])
 		heap[hole] = heap[least]
 		heap[hole].item.place = hole + 1
 		hole = least
 	}
 	q.raise(hole, last)
+}
+
+// leastOf picks among siblings by arithmetic: which is least is a coin toss that no branch predictor wins.
+func leastOf[T any](siblings []entry[T]) int {
+	if len(siblings) == arity {
+		left, right := siblings[1].key.before(&siblings[0].key), 2+siblings[3].key.before(&siblings[2].key)
+		return left + (right-left)*siblings[right].key.before(&siblings[left].key)
+	}
+	least := 0
+	for i := 1; i < len(siblings); i++ {
+		least += (i - least) * siblings[i].key.before(&siblings[least].key)
+	}
+	return least
 }
 
 func (q *Queue[T]) raise(hole int, e entry[T]) {

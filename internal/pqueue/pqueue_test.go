@@ -21,7 +21,7 @@ func TestQueueMatchesAScan(t *testing.T) {
 			queue.Remove(&items[i])
 			delete(keys, i)
 		} else {
-			items[i].Value, keys[i] = i, Key{rng.Int64N(5), rng.Int64N(5), int64(i)}
+			items[i].Value, keys[i] = i, Key{rng.Int64N(5) - 2, rng.Int64N(5) - 2, int64(i) - 100}
 			queue.Push(&items[i], keys[i])
 		}
 		if queue.Len() != len(keys) {

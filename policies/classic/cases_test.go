@@ -111,9 +111,9 @@ func (*disturbance) Watches() sim.ChangeKind         { return 0 }
 func (*disturbance) Notice(*sim.Cluster, sim.Change) {}
 func (d *disturbance) Act(c sim.EffectControls) {
 	nodes := c.Nodes(sim.PoolID(d.turn % len(c.Fleet().Pools)))
-	node := nodes[d.turn%len(nodes)]
-	if d.turn++; len(node.Pods) > 0 && node.Pods[0].State() == sim.Bound {
-		c.Evict(node.Pods[0], units.Time(d.turn%5)*units.Second)
+	pods := slices.Collect(nodes[d.turn%len(nodes)].Pods())
+	if d.turn++; len(pods) > 0 && pods[0].State() == sim.Bound {
+		c.Evict(pods[0], units.Time(d.turn%5)*units.Second)
 	}
 	if last := c.Nodes(0)[0]; last.State() == sim.Cordoned {
 		c.Uncordon(last.ID)

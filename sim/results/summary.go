@@ -236,7 +236,7 @@ const (
 )
 
 // Interval is a row of the timeline: means over a span of seconds. Intervals follow
-// one another without gaps, and each period has at most 512. All but Jobs are in GPUs;
+// one another without gaps, and each period has at most 510. All but Jobs are in GPUs;
 // Allocated and the four after it sum to Capacity.
 type Interval struct {
 	Period                                            Period
