@@ -23,85 +23,13 @@ type reservation struct {
 
 	// epoch changes whenever the head may have come to spare room on any node.
 	epoch int
-	memos slotted[roomMemo] // By pod shape.
-
-	// placeAround is the placement, kept to room that the head does not need.
-	placeAround sim.Picker
-	spares      sim.Filter
-	trial       trial
+	spare
 }
 
 type stay struct {
 	pqueue.Item[*sim.Pod]
 	end    units.Time
 	sooner bool
-}
-
-type roomMemo struct {
-	epoch int
-	sim.Memo
-}
-
-// trial is the placement being tried around the reservation.
-type trial struct {
-	now     *sim.Space
-	pod     *sim.PodShape
-	devices []sim.Device
-	taken   []takenSlot
-}
-
-type takenSlot struct {
-	sim.Slot
-	devices []sim.Device
-}
-
-func newReservation(place sim.Picker) *reservation {
-	r := new(reservation)
-	r.spares = r.headSpares // Bound once: a method value allocates.
-	r.placeAround = func(now *sim.Space, pod *sim.PodShape, _ sim.Filter) (sim.NodeID, bool) {
-		r.trial.now, r.trial.pod = now, pod
-		node, ok := place(now, pod, r.spares)
-		if ok {
-			start := len(r.trial.devices)
-			r.trial.devices = now.AppendDevices(r.trial.devices, node, pod)
-			taken := takenSlot{sim.Slot{Pod: pod, Node: node}, r.trial.devices[start:]}
-			r.trial.taken = append(r.trial.taken, taken)
-			r.future.Take(node, pod, taken.devices)
-		}
-		return node, ok
-	}
-	return r
-}
-
-// forgetTrial gives back what placeAround took.
-func (r *reservation) forgetTrial() {
-	for _, taken := range r.trial.taken {
-		r.future.Give(taken.Node, taken.Pod, taken.devices)
-	}
-	r.trial.taken, r.trial.devices = r.trial.taken[:0], r.trial.devices[:0]
-}
-
-// headSpares reports whether the head would still fit if the pod on trial stayed on a node.
-func (r *reservation) headSpares(node sim.NodeID) bool {
-	t := &r.trial
-	start := len(t.devices)
-	t.devices = t.now.AppendDevices(t.devices, node, t.pod)
-	r.future.Take(node, t.pod, t.devices[start:])
-	fits := r.future.Fits(r.head)
-	r.future.Give(node, t.pod, t.devices[start:])
-	t.devices = t.devices[:start]
-	return fits
-}
-
-// leavesRoom reports whether the head spares room for a job's first pod. If not, the job need not be tried.
-func (r *reservation) leavesRoom(now *sim.Space, job *sim.JobShape) bool {
-	pod := job.Sets[0].Pod
-	memo := r.memos.at(pod.ID)
-	if memo.epoch != r.epoch {
-		*memo = roomMemo{epoch: r.epoch}
-	}
-	r.trial.now, r.trial.pod = now, pod
-	return now.Any(pod, r.spares, &memo.Memo)
 }
 
 func (r *reservation) notice(now units.Time, change sim.Change) {
@@ -158,6 +86,7 @@ func (r *reservation) endEarly(pod *sim.Pod) {
 		before = roomForHead()
 	}
 	r.future.Give(pod.Node, pod.Shape, pod.Devices)
+	*r.claimOn(pod.Node) = 0
 	if r.settled = false; before < 0 || roomForHead() != before {
 		r.head = nil
 	}
@@ -172,6 +101,7 @@ func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
 	}
 	if r.future == nil {
 		r.future = c.Space().Draft()
+		r.oneGPU = c.Shapes().Pod(sim.Resources{GPU: units.Whole}, nil, nil)
 	}
 	before := r.at
 	r.advanceTo(now) // A job past its limit is expected to end at once.
