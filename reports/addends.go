@@ -73,8 +73,9 @@ func (p precision) column(parts []float64) (cells []page.Cell, total page.Cell) 
 	return cells, p.cell(sum, floats.Sum(rounded))
 }
 
-func hourColumn(parts []float64) (cells []page.Cell, total page.Cell) {
-	return hourPrecision(floats.Sum(parts)).column(parts)
+// nearest rounds an amount on its own.
+func (p precision) nearest(exact float64) page.Cell {
+	return p.cell(exact, p.apportion([]float64{exact}, exact)[0])
 }
 
 func dollarColumn(parts []float64) (cells []page.Cell, total page.Cell) {

@@ -12,14 +12,16 @@ import (
 
 // What deserves a caveat. These are editorial choices, and change no figure.
 const (
-	heavyDrain    = 0.1 // Share of the useful work that was done in the drain.
-	starvedFactor = 4   // A size's p95 wait against that of all jobs.
+	heavyDrain    = 0.1  // Share of the useful work that was done in the drain.
+	heavyBacklog  = 0.05 // Share of the jobs that were waiting when the window closed,
+	fewestLeft    = 10   // if they were at least so many.
+	starvedFactor = 4    // A size's p95 wait against that of all jobs.
 	starvedWait   = units.Hour
 )
 
 // caveats returns what undermines the figures, the gravest first.
 func (r *run) caveats() []page.Finding {
-	return said(r.badEnding(), r.emptyWindow(), r.growingBacklog(), r.misfitJobs(), r.failedJobs(),
+	return said(r.badEnding(), r.emptyWindow(), r.backlog(), r.misfitJobs(), r.failedJobs(),
 		r.skippedRows(), r.lateWork(), r.starvedSize())
 }
 
@@ -67,15 +69,17 @@ func (r *run) emptyWindow() page.Finding {
 	return page.Finding{}
 }
 
-func (r *run) growingBacklog() page.Finding {
-	if !r.Backlog.Growing {
-		return page.Finding{}
+func (r *run) backlog() page.Finding {
+	const advice = "Jobs arrived faster than this fleet and policy ran them, so do not read these waits as a steady state."
+	left := r.Backlog.EndJobs
+	closing := "The window closed with " + human.Plural(left, "job") + " still waiting."
+	switch {
+	case r.Backlog.Growing:
+		return page.Finding{Lead: "The backlog kept growing, so a longer trace would give longer waits.", Detail: sentences(closing, advice)}
+	case left >= fewestLeft && ratio(left, r.Jobs.Total) >= heavyBacklog:
+		return page.Finding{Lead: closing, Detail: advice}
 	}
-	return page.Finding{
-		Lead: "The backlog kept growing, so a longer trace would give longer waits.",
-		Detail: "Jobs arrived faster than this fleet and policy ran them. The window closed with " +
-			human.Plural(r.Backlog.EndJobs, "job") + " waiting. Do not read these waits as a steady state.",
-	}
+	return page.Finding{}
 }
 
 func (r *run) misfitJobs() page.Finding {
@@ -136,7 +140,7 @@ func (r *run) lateWork() page.Finding {
 		return page.Finding{}
 	}
 	return page.Finding{
-		Lead: human.Share(share) + " of the useful work was done after the window closed.",
+		Lead: openingShare(share) + " of the useful work was done after the window closed.",
 		Detail: fmt.Sprintf("Jobs ran on for %s and did %s of work. Allocation, goodput and cost leave this drain out; waits include it.",
 			human.Duration(r.Drain.Duration), gpuHours(late)),
 	}
@@ -160,7 +164,7 @@ func (r *run) starvedSize() page.Finding {
 	}
 	return page.Finding{
 		Lead: fmt.Sprintf("Jobs of %s have a p95 wait of %s, against %s overall.", worst.label, human.Duration(own), human.Duration(overall)),
-		Detail: fmt.Sprintf("At %s they are too few to move the overall percentile, but they ask for %s of the GPU-hours. They waited %s.",
+		Detail: fmt.Sprintf("The overall figure hides them: they are %s, and ask for %s of the GPU-hours. They waited %s.",
 			r.ofJobs(worst.Jobs.Total), human.Share(ratio(worst.DemandHours, r.demandHours())), onReason(worst.WaitHours)),
 	}
 }

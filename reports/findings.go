@@ -31,14 +31,14 @@ func (r *run) idleGPUs() page.Finding {
 		return page.Finding{Lead: "No GPU sat idle for want of a job."}
 	case !billed(r.Cost.Idle):
 		return page.Finding{
-			Lead:   human.Share(hours.Idle/hours.Capacity) + " of GPU-hours were idle: no job wanted them.",
+			Lead:   openingShare(hours.Idle/hours.Capacity) + " of GPU-hours were idle: no job wanted them.",
 			Detail: fmt.Sprintf("That is %s of %s.", human.Number(hours.Idle), gpuHours(hours.Capacity)),
 		}
 	}
 	return page.Finding{
-		Lead: human.Share(ratio(*r.Cost.Idle, orZero(r.Cost.Total))) + " of spend bought idle GPUs, which no job wanted.",
+		Lead: openingShare(ratio(*r.Cost.Idle, orZero(r.Cost.Total))) + " of spend bought idle GPUs, which no job wanted.",
 		Detail: sentences(fmt.Sprintf("That is %s of %s, for %s.",
-			human.Dollars(*r.Cost.Idle), human.Dollars(orZero(r.Cost.Total)), gpuHours(hours.Idle)), r.committedIdle()),
+			human.CompactDollars(*r.Cost.Idle), human.CompactDollars(orZero(r.Cost.Total)), gpuHours(hours.Idle)), r.committedIdle()),
 	}
 }
 
@@ -57,7 +57,7 @@ func (r *run) committedIdle() string {
 	}
 	part := "All of it"
 	if rented > 0 {
-		part = "Of this, " + human.Dollars(committed)
+		part = "Of this, " + human.CompactDollars(committed)
 	}
 	return part + " is on owned or reserved nodes, which cost the same busy or idle: it is room for more work, not cash to recover."
 }
@@ -70,7 +70,7 @@ func (r *run) overhead() page.Finding {
 	}
 	largest := floats.MaxIdx(overheads)
 	return page.Finding{
-		Lead: human.Share(hours/r.GPUHours.Capacity) + " of GPU-hours were held by jobs but did no useful work.",
+		Lead: openingShare(hours/r.GPUHours.Capacity) + " of GPU-hours were held by jobs but did no useful work.",
 		Detail: fmt.Sprintf("That is the gap between allocation and goodput. The largest part, %s of %s, went to %s.",
 			human.Number(overheads[largest]), gpuHours(hours), buckets[useful+1+largest].phrase),
 	}
@@ -81,7 +81,7 @@ func (r *run) unavailableGPUs() page.Finding {
 	if share < notableShare {
 		return page.Finding{}
 	}
-	return page.Finding{Lead: human.Share(share) + " of GPU-hours were unavailable to any job.", Detail: buckets[unavailable].meaning}
+	return page.Finding{Lead: openingShare(share) + " of GPU-hours were unavailable to any job.", Detail: buckets[unavailable].meaning}
 }
 
 func (r *run) strandedGPUs() page.Finding {
@@ -103,10 +103,10 @@ func (r *run) strandedGPUs() page.Finding {
 		}
 	}
 	return page.Finding{
-		Lead: human.Share(ratio(stranded, hours.Capacity)) + " of GPU-hours stood free while jobs waited for them.",
+		Lead: openingShare(ratio(stranded, hours.Capacity)) + " of GPU-hours stood free while jobs waited for them.",
 		Detail: "That is " + human.List(parts) +
-			when(r.priced, ", which cost "+human.Dollars(orZero(r.Cost.Fragmented)+orZero(r.Cost.Blocked))) +
-			". Better scheduling could have recovered this much at most.",
+			when(r.priced, ", together costing "+human.CompactDollars(orZero(r.Cost.Fragmented)+orZero(r.Cost.Blocked))) +
+			". These hours are the most that better scheduling could have put to work.",
 	}
 }
 
@@ -158,9 +158,8 @@ func (r *run) longestWaiter() page.Finding {
 	}
 	worst := r.waiters[0]
 	return page.Finding{
-		Lead: fmt.Sprintf("Team %s waited longest, %s.", human.Clip(worst.name, nameColumns), onReason(worst.WaitHours)),
-		Detail: fmt.Sprintf("Its mean wait was %s over %s, against %s for all teams.", duration(worst.Wait.Mean),
-			human.Plural(worst.Wait.Count, "GPU job"), duration(r.Wait.Mean)),
+		Lead:   fmt.Sprintf("Team %s waited longest, %s on average, %s.", human.Clip(worst.name, nameColumns), duration(worst.Wait.Mean), onReason(worst.WaitHours)),
+		Detail: fmt.Sprintf("That is over %s. The mean for all teams was %s.", human.Plural(worst.Wait.Count, "GPU job"), duration(r.Wait.Mean)),
 	}
 }
 

@@ -4,40 +4,38 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/reports/chart"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/reports/page"
 	"github.com/rackcast/rackcast/sim/results"
 )
 
-// history is the two sections that are drawn against time.
-type history struct{ overTime, byNode page.Section }
-
-func (r *run) historySections(timeline []results.Interval, heat []results.Band) (history, error) {
-	h := history{page.Section{ID: "time", Title: "Over time"}, page.Section{ID: "nodes", Title: "Node by node"}}
+// historySections returns the two that are drawn against time.
+func (r *run) historySections(timeline []results.Interval, heat []results.Band) (overTime, byNode page.Section) {
+	overTime, byNode = page.Section{ID: "time", Title: "Over time"}, page.Section{ID: "nodes", Title: "Node by node"}
 	if len(timeline) == 0 || timeline[len(timeline)-1].End <= timeline[0].Start {
-		return h, nil
+		return overTime, byNode
 	}
 	clock := chart.Clock{Edges: []float64{timeline[0].Start}, WindowStart: r.Window.Start, WindowEnd: r.Window.End, Origin: r.origin}
 	for _, interval := range timeline {
 		clock.Edges = append(clock.Edges, interval.End)
 	}
+	if r.Window.Start > 0 || r.Drain.Duration > 0 {
+		overTime.Blocks = []page.Block{{Text: sentences("Only the window counts towards hours and cost.",
+			when(r.Window.Start > 0, "The warm-up before it lets the empty fleet fill."),
+			when(r.Drain.Duration > 0, "In the drain after it, the last jobs run on and no new ones arrive."))}}
+	}
 	for _, ch := range r.timeCharts(clock, timeline) {
-		h.overTime.Blocks = append(h.overTime.Blocks, page.Block{Chart: ch})
+		overTime.Blocks = append(overTime.Blocks, page.Block{Chart: ch})
 	}
-	if len(heat) == 0 {
-		return h, nil
+	if len(heat) > 0 {
+		byNode.Blocks = []page.Block{{Chart: heatChart(clock, heat)}}
 	}
-	if slices.ContainsFunc(heat, func(band results.Band) bool { return len(band.Allocation) != len(timeline) }) {
-		return h, problem.Problem{Message: "the heat map and the timeline are not of the same run; run the scenario again"}
-	}
-	h.byNode.Blocks = []page.Block{{Chart: heatChart(clock, heat)}}
-	return h, nil
+	return overTime, byNode
 }
 
 func compression(clock chart.Clock) string {
-	return when(clock.Compressed(), "Time outside the window is compressed where no ticks are shown.")
+	return when(clock.Compressed(), "Time without ticks is compressed.")
 }
 
 // timeCharts leaves out those in which nothing happens.

@@ -21,8 +21,8 @@ func (r *run) ledgerSection() page.Section {
 	section := page.Section{ID: "ledger", Title: "Where the GPU-hours" + when(r.priced, " and dollars") + " went"}
 	if hasEntries(r.Books) {
 		section.Blocks = append(section.Blocks, page.Block{
-			Text: "Every GPU-hour of the window is in exactly one bucket" +
-				when(r.priced, ", and so is every dollar: a node's cost is spread evenly over its GPUs") +
+			Text: "The window is the span that was measured. Each of its GPU-hours is in exactly one bucket" +
+				when(r.priced, ", and so is each dollar: a node's cost is spread evenly over its GPUs") +
 				". Allocation is the share that jobs held, and goodput the share that was useful. " +
 				"Neither says how hard a job drove the GPUs that it held.",
 			Chart: r.ledgerChart(), Table: bucketTable("buckets", r.Books), Note: r.ledgerNote(),
@@ -63,19 +63,19 @@ func (r *run) ledgerChart() *chart.Chart {
 // bucketTable has a row for each bucket that is not empty.
 func bucketTable(id string, books results.Books) *page.Table {
 	hours, dollars := append(inBucketOrder(books.GPUHours.Buckets), 0), dollarsOf(books.Cost)
-	hourCells, allHours := hourColumn(hours)
 	dollarCells, allDollars := dollarColumn(dollars)
+	inHours := hourPrecision(books.GPUHours.Capacity).nearest
 	capacity, cost := books.GPUHours.Capacity, float64(orZero(books.Cost.Total))
 	table := &page.Table{
 		ID: id, Label: "Hours by bucket",
 		Columns: slices.Concat(page.ColumnsOf(page.Words, "Bucket"),
 			page.ColumnsOf(page.Numbers, "GPU-hours", "Share of hours", "Cost", "Share of cost"), page.ColumnsOf(page.Prose, "The GPU was")),
-		Totals: []page.Row{{page.Text("Total"), allHours, shareCell(capacity, capacity), allDollars, shareCell(cost, cost), {}}},
+		Totals: []page.Row{{page.Text("Total"), inHours(capacity), shareCell(capacity, capacity), allDollars, shareCell(cost, cost), {}}},
 	}
 	for i, bucket := range append(slices.Clone(buckets), otherCost) {
 		row := page.Row{
 			{Text: bucket.Name, Swatch: bucket.Color},
-			hourCells[i], shareCell(hours[i], capacity), dollarCells[i], shareCell(dollars[i], cost), page.Text(bucket.meaning),
+			inHours(hours[i]), shareCell(hours[i], capacity), dollarCells[i], shareCell(dollars[i], cost), page.Text(bucket.meaning),
 		}
 		if bucket == otherCost {
 			row[1], row[2] = page.Text(human.None), page.Text(human.None)
@@ -132,19 +132,19 @@ func (r *run) poolBlock() page.Block {
 }
 
 func (r *run) poolTable(pools []results.Pool) *page.Table {
-	var hours, dollars []float64
+	var dollars []float64
 	for _, pool := range pools {
-		books := r.Pools[pool.Name]
-		hours, dollars = append(hours, books.GPUHours.Capacity), append(dollars, float64(orZero(books.Cost.Total)))
+		dollars = append(dollars, float64(orZero(r.Pools[pool.Name].Cost.Total)))
 	}
-	hourCells, allHours := hourColumn(hours)
+	inHours := hourPrecision(r.GPUHours.Capacity).nearest
 	dollarCells, allDollars := dollarColumn(dollars)
-	row := func(name page.Cell, terms string, books results.Books, hours, cost page.Cell) page.Row {
+	row := func(name page.Cell, terms string, books results.Books, cost page.Cell) page.Row {
 		if books.Cost.Total == nil {
 			cost = page.Text("unknown")
 		}
 		return page.Row{
-			name, page.Text(terms), hours, page.Optional(books.Allocation, human.FineShare), page.Optional(books.Goodput, human.FineShare),
+			name, page.Text(terms), inHours(books.GPUHours.Capacity),
+			page.Optional(books.Allocation, human.FineShare), page.Optional(books.Goodput, human.FineShare),
 			shareCell(books.GPUHours.Idle, books.GPUHours.Capacity), cost, page.Optional(books.Cost.PerUsefulGPUHour, human.Dollars),
 		}
 	}
@@ -152,10 +152,10 @@ func (r *run) poolTable(pools []results.Pool) *page.Table {
 		ID: "pools", Label: "Hours by pool",
 		Columns: slices.Concat(page.ColumnsOf(page.Words, "Pool", "Terms"),
 			page.ColumnsOf(page.Numbers, "GPU-hours", "Allocation", "Goodput", "Idle", "Cost", "Per useful GPU-hour")),
-		Totals: []page.Row{row(page.Text("Fleet"), "", r.Books, allHours, allDollars)},
+		Totals: []page.Row{row(page.Text("Fleet"), "", r.Books, allDollars)},
 	}
 	for i, pool := range pools {
-		table.Rows = append(table.Rows, row(page.Name(pool.Name), pool.Capacity, r.Pools[pool.Name], hourCells[i], dollarCells[i]))
+		table.Rows = append(table.Rows, row(page.Name(pool.Name), pool.Capacity, r.Pools[pool.Name], dollarCells[i]))
 	}
 	if slices.Max(dollars) == 0 {
 		table.Drop("Cost", "Per useful GPU-hour")

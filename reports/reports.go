@@ -13,10 +13,7 @@ type File = page.File
 // Equal results give equal bytes.
 func Render(result *results.Result) ([]File, error) {
 	r := newRun(&result.Summary)
-	history, err := r.historySections(result.Timeline, result.Heat)
-	if err != nil {
-		return nil, err
-	}
+	overTime, byNode := r.historySections(result.Timeline, result.Heat)
 	report := page.Page{
 		Kind: "GPU fleet replay", Title: r.title(), Subtitle: r.scope(),
 		Caveats: r.caveats(), Findings: r.findings(), Figures: r.keyFigures(),
@@ -24,7 +21,7 @@ func Render(result *results.Result) ([]File, error) {
 		Source: r.title() + " · simulated by Rackcast " + r.Inputs.Rackcast,
 	}
 	for _, section := range []page.Section{
-		r.ledgerSection(), history.overTime, r.waitsSection(), history.byNode, r.showbackSection(), r.inputsSection(),
+		r.ledgerSection(), overTime, r.waitsSection(), byNode, r.showbackSection(), r.inputsSection(),
 	} {
 		if len(section.Blocks) > 0 {
 			report.Sections = append(report.Sections, section)

@@ -59,7 +59,7 @@ func newRun(s *results.Summary) *run {
 		return cmp.Or(cmp.Compare(r.weight(b), r.weight(a)), cmp.Compare(b.Jobs.Total, a.Jobs.Total))
 	})
 	r.waiters = slices.DeleteFunc(slices.Clone(r.teams), func(t team) bool { return t.Wait.Count == 0 })
-	slices.SortStableFunc(r.waiters, func(a, b team) int { return cmp.Compare(orZero(b.Wait.Mean), orZero(a.Wait.Mean)) })
+	slices.SortStableFunc(r.waiters, longestWaitFirst)
 	for _, class := range results.SizeClasses {
 		if figures, ok := s.Sizes[class.Name]; ok && class.Name != results.CPUOnly {
 			r.sizes = append(r.sizes, size{sizeLabel(class.Name), figures})
@@ -67,6 +67,8 @@ func newRun(s *results.Summary) *run {
 	}
 	return r
 }
+
+func longestWaitFirst(a, b team) int { return cmp.Compare(orZero(b.Wait.Mean), orZero(a.Wait.Mean)) }
 
 // weight is how much of the fleet a team took.
 func (r *run) weight(t team) float64 {
@@ -81,6 +83,8 @@ func (r *run) title() string { return cmp.Or(human.Clip(r.Name, 60), "Unnamed sc
 func (r *run) windowSeconds() float64 { return r.Window.End - r.Window.Start }
 
 func (r *run) cpuJobs() results.Size { return r.Sizes[results.CPUOnly] }
+
+func (r *run) someoneWaited() bool { return orZero(r.Wait.Max)+orZero(r.cpuJobs().Wait.Max) > 0 }
 
 // headlineJobs returns the jobs whose waits stand for the run: those with GPUs, if there are any.
 func (r *run) headlineJobs() (figures results.JobFigures, noun string) {
@@ -183,6 +187,11 @@ func when(condition bool, text string) string {
 		return text
 	}
 	return ""
+}
+
+// openingShare writes a share that starts a sentence.
+func openingShare(fraction float64) string {
+	return strings.NewReplacer("<", "Under ", ">", "Over ").Replace(human.Share(fraction))
 }
 
 func gpuHours(hours float64) string {

@@ -21,7 +21,7 @@ func (r *run) showbackSection() page.Section {
 	block := page.Block{Chart: r.showbackChart(), Table: r.showbackTable()}
 	block.Text = "Without a cost for the whole fleet, showback is in the GPU-hours that each team's jobs held in the window."
 	if r.priced {
-		block.Text = "Cost is split as OpenCost splits it. Workload cost is that of what a team's jobs held. Idle cost is all the rest, " +
+		block.Text = "Cost is split as OpenCost splits it. Workload cost pays for what a team's jobs held. Idle cost is all the rest, " +
 			"so it is wider than the idle bucket: it takes in fragmented, blocked and unavailable GPUs and the unused part of CPU nodes. " +
 			"It is shared among teams in proportion to their workload cost."
 	}
@@ -35,7 +35,7 @@ func (r *run) showbackChart() *chart.Chart {
 	ch := &chart.Chart{Name: "showback", Title: "GPU-hours by team", Subtitle: "GPU-hours that each team's jobs held in the window."}
 	bars := chart.Bars{Unit: chart.Amount, Series: seriesOf(buckets[:fragmented])}
 	if r.priced {
-		ch.Title, ch.Subtitle = "Cost by team", "US dollars over the window."
+		ch.Title, ch.Subtitle = "Cost by team", "US dollars over the window of "+human.Duration(r.windowSeconds())+"."
 		bars = chart.Bars{Unit: chart.Dollars, Series: []chart.Series{
 			{Name: "Workload cost", Color: allocated.Color}, {Name: "Share of idle cost", Color: chart.Steel},
 		}}
@@ -45,9 +45,9 @@ func (r *run) showbackChart() *chart.Chart {
 	}
 	for _, t := range firstOf(r.teams, mostBars) {
 		h := t.GPUHours
-		bar := chart.Bar{Label: t.name, Parts: []float64{h.Useful, h.Slowdown, h.Checkpoint, h.Lost, h.Startup, h.Held}, Note: human.Number(h.Allocated)}
+		bar := chart.Bar{Label: t.name, Parts: []float64{h.Useful, h.Slowdown, h.Checkpoint, h.Lost, h.Startup, h.Held}, Note: human.Compact(h.Allocated)}
 		if r.priced {
-			bar.Parts, bar.Note = []float64{float64(orZero(t.Cost.Workload)), float64(orZero(t.Cost.Idle))}, human.Optional(t.Cost.Total, human.Dollars)
+			bar.Parts, bar.Note = []float64{float64(orZero(t.Cost.Workload)), float64(orZero(t.Cost.Idle))}, human.Optional(t.Cost.Total, human.CompactDollars)
 		}
 		bars.Rows = append(bars.Rows, bar)
 	}
@@ -96,8 +96,8 @@ func (r *run) accounts() (a accounts) {
 
 func (r *run) showbackTable() *page.Table {
 	a := r.accounts()
-	held, allHeld := hourColumn(a.held)
 	hours := floats.Sum(a.held)
+	held, allHeld := hourPrecision(hours).column(a.held)
 	useful, allUseful := hourPrecision(hours).column(a.useful)
 
 	// The two totals are rounded first, so that the table adds up both across and down.

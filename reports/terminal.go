@@ -75,7 +75,7 @@ func (r *run) ledgerLines() string {
 }
 
 func (r *run) waitLines() string {
-	if orZero(r.Wait.Max)+orZero(r.cpuJobs().Wait.Max) == 0 {
+	if !r.someoneWaited() {
 		return ""
 	}
 	rows := [][]string{{"Waits", "Jobs", "Mean", "Median", "p95", "Longest", "Main reason"}}
@@ -107,7 +107,7 @@ func (r *run) teamLines() string {
 	for _, t := range teams {
 		rows = append(rows, []string{
 			human.Clip(t.name, terminalName), human.Count(t.Jobs.Total), human.Number(t.GPUHours.Allocated),
-			duration(t.Wait.Mean), duration(t.Wait.P95), when(r.priced, human.Optional(t.Cost.Total, human.Dollars)),
+			duration(t.Wait.Mean), duration(t.Wait.P95), when(r.priced, human.Optional(t.Cost.Total, human.CompactDollars)),
 		})
 	}
 	others := len(r.teams) - len(teams)

@@ -14,7 +14,7 @@ import (
 
 func (r *run) waitsSection() page.Section {
 	section := page.Section{ID: "waits", Title: "Who waited, and why"}
-	if r.Wait.Count+r.cpuJobs().Wait.Count > 0 {
+	if r.someoneWaited() {
 		section.Blocks = append(section.Blocks, page.Block{
 			Text: sentences("A job's wait is all the time that it was ready and not running. One that never started counts at its wait so far. "+
 				"The p95 is the wait that 95% of jobs did not exceed; with fewer than 20 jobs it is simply the longest.",
@@ -26,6 +26,11 @@ func (r *run) waitsSection() page.Section {
 			section.Blocks = append(section.Blocks, r.teamWaits())
 		}
 		section.Blocks = append(section.Blocks, r.sizeWaits())
+	} else if r.Wait.Count+r.cpuJobs().Wait.Count > 0 {
+		block := r.sizeWaits()
+		block.Heading, block.Text = "", "Every job that could fit started as soon as it was ready."
+		block.Table.Drop(spreadTitles...)
+		section.Blocks = append(section.Blocks, block)
 	}
 	if len(r.Misfits) > 0 {
 		section.Blocks = append(section.Blocks, r.misfitBlock())
@@ -63,7 +68,10 @@ func waitBlock(name, by, subtitle string, bars []chart.Bar, table *page.Table) p
 	}}
 }
 
-var waitColumns = slices.Concat(page.ColumnsOf(page.Numbers, "Mean", "Median", "p95", "p99", "Longest"), page.ColumnsOf(page.Words, "Main reason"))
+var (
+	spreadTitles = []string{"Mean", "Median", "p95", "p99", "Longest"}
+	waitColumns  = slices.Concat(page.ColumnsOf(page.Numbers, spreadTitles...), page.ColumnsOf(page.Words, "Main reason"))
+)
 
 // waitRow puts the waitColumns after some cells.
 func waitRow(jobs results.JobFigures, first ...page.Cell) page.Row {
@@ -99,20 +107,25 @@ func (r *run) teamWaits() page.Block {
 			waitColumns, page.ColumnsOf(page.Numbers, "CPU-only jobs", "CPU-only p95")),
 		Totals: []page.Row{row(page.Text("All teams"), r.JobFigures, cpu)},
 	}
-	cpuOnly := slices.DeleteFunc(slices.Clone(r.teams), func(t team) bool { return t.Wait.Count > 0 || t.CPUWait.Count == 0 })
-	teams := slices.Concat(r.waiters, cpuOnly)
-	for _, t := range firstOf(teams, mostRows) {
+	teams := firstOf(r.waiters, mostRows/2)
+	for _, t := range r.teams {
+		if len(teams) < mostRows && !slices.Contains(teams, t) {
+			teams = append(teams, t)
+		}
+	}
+	slices.SortStableFunc(teams, longestWaitFirst)
+	for _, t := range teams {
 		table.Rows = append(table.Rows, row(page.Name(t.name), t.JobFigures, t.CPUWait))
 	}
 	if cpu.Count == 0 {
 		table.Drop("CPU-only jobs", "CPU-only p95")
 	} else if r.Wait.Count == 0 {
-		table.Drop("GPU jobs", "Mean", "Median", "p95", "p99", "Longest")
+		table.Drop(append([]string{"GPU jobs"}, spreadTitles...)...)
 	}
 	block := waitBlock("waits-by-team", "team", sentences("Time that a GPU job waited on average, split by reason.",
 		when(len(r.waiters) > mostBars, fmt.Sprintf("The %d that waited longest, of %s.", mostBars, human.Plural(len(r.waiters), "team")))), bars, table)
-	block.Note = when(len(teams) > mostRows, fmt.Sprintf(
-		"The table has %d of %s, those whose GPU jobs waited longest first; summary.json has them all.", mostRows, human.Plural(len(teams), "team")))
+	block.Note = when(len(r.teams) > mostRows, fmt.Sprintf(
+		"The table has %d of %s: those that waited longest, and the largest. summary.json has them all.", mostRows, human.Plural(len(r.teams), "team")))
 	return block
 }
 

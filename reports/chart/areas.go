@@ -29,13 +29,13 @@ func (a Areas) shown() []Layer {
 	return slices.DeleteFunc(slices.Clone(a.Layers), func(layer Layer) bool { return floats.Max(layer.Values) <= 0 })
 }
 
-func (a Areas) legend() []Series {
-	var keys []Series
+func (a Areas) legend() []key {
+	var keys []key
 	for _, layer := range a.shown() {
-		keys = append(keys, layer.Series)
+		keys = append(keys, key{Series: layer.Series})
 	}
 	if a.Total != "" {
-		keys = append(keys, Series{a.Total, Ink})
+		keys = append(keys, key{Series{a.Total, Ink}, true})
 	}
 	return keys
 }
@@ -68,13 +68,25 @@ func (a Areas) draw(c draw.Canvas, f format) {
 		}
 		// Each layer is filled down to the axis, over the one above it, so that no seam shows between them.
 		for i, layer := range slices.Backward(layers) {
-			area.FillPolygon(layer.Color, append(a.steps(tops[i], x, y), vg.Point{X: area.Max.X, Y: y(0)}, vg.Point{X: area.Min.X, Y: y(0)}))
+			fillUnder(area, f, layer.Color, a.steps(tops[i], x, y))
 		}
 		if a.Total != "" {
 			area.StrokeLines(draw.LineStyle{Color: Ink, Width: 1.25}, a.steps(top, x, y))
 		}
 		area.StrokeLine2(draw.LineStyle{Color: muted, Width: 0.5}, area.Min.X, y(0), area.Max.X, y(0))
 	})
+}
+
+// fillUnder fills from steps down to the axis. The rasterizer's time grows with the square of the
+// edges on a row, so a PNG is filled in slabs. Steps end on its pixels, so the joins do not show.
+func fillUnder(area draw.Canvas, f format, fill Color, steps []vg.Point) {
+	points := max(1, len(steps))
+	if f.raster {
+		points = 32
+	}
+	for slab := range slices.Chunk(steps, points) {
+		area.FillPolygon(fill, append(slab, vg.Point{X: slab[len(slab)-1].X, Y: area.Min.Y}, vg.Point{X: slab[0].X, Y: area.Min.Y}))
+	}
 }
 
 // steps outlines values with as few points, of as few digits, as the eye needs.

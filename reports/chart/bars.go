@@ -32,11 +32,11 @@ const (
 )
 
 // legend leaves out the series that no bar has.
-func (b Bars) legend() []Series {
-	var keys []Series
+func (b Bars) legend() []key {
+	var keys []key
 	for i, series := range b.Series {
 		if slices.ContainsFunc(b.Rows, func(row Bar) bool { return row.Parts[i] > 0 }) {
-			keys = append(keys, series)
+			keys = append(keys, key{Series: series})
 		}
 	}
 	return keys
@@ -103,13 +103,18 @@ func (b Bars) draw(c draw.Canvas, f format) {
 			}
 			b.drawParts(area, row, x, bottom, thickness)
 			left, room, baseline := c.Min.X, vg.Length(widestLabel), bottom+thickness/2-centreToBaseline
-			right := c.Max.X
+			note, anchor := x(floats.Sum(row.Parts))+6, fromLeft
+			if b.Unit == Shares {
+				note, anchor = c.Max.X, fromRight
+			}
 			if f.narrow {
-				left, right, baseline = area.Min.X, area.Max.X, bottom+thickness+5
-				room = right - left - quietPen.width(row.Note) - gap
+				left, note, anchor, baseline = area.Min.X, area.Max.X, fromRight, bottom+thickness+5
+				room = note - left - quietPen.width(row.Note) - gap
 			}
 			labelPen.write(c, left, baseline, fromLeft, labelPen.fit(f, row.Label, room))
-			quietPen.write(c, right, baseline, fromRight, row.Note)
+			start := note - anchor*quietPen.width(row.Note) // The note hides the grid line behind it.
+			fillBox(c, paper, start-2, baseline-3, start+quietPen.width(row.Note)+2, baseline+11)
+			quietPen.write(c, note, baseline, anchor, row.Note)
 		}
 	})
 }

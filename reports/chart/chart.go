@@ -30,7 +30,7 @@ type Chart struct {
 
 // Body is a kind of chart: Bars, Areas or Heat.
 type Body interface {
-	legend() []Series
+	legend() []key
 	height(f format) vg.Length
 	draw(c draw.Canvas, f format)
 }
@@ -39,6 +39,12 @@ type Body interface {
 type Series struct {
 	Name  string
 	Color Color
+}
+
+// key is an entry in a legend.
+type key struct {
+	Series
+	line bool
 }
 
 // Width is a width for which a chart is laid out, in CSS pixels.
@@ -71,7 +77,7 @@ func (ch *Chart) SVG(width Width) (string, error) {
 	}
 	// vgsvg writes a whole file, of a fixed size, and labels its PNG images as JPEG.
 	_, content, _ := strings.Cut(file.String(), "<g ")
-	content = strings.ReplaceAll(content, `xlink:href="data:image/jpg`, `preserveAspectRatio="none" href="data:image/png`)
+	content = strings.NewReplacer("\n\t", " ", `xlink:href="data:image/jpg`, `preserveAspectRatio="none" href="data:image/png`).Replace(content)
 	return fmt.Sprintf(`<svg viewBox="0 0 %g %g" role="img" aria-label="%s"><g %s`,
 		f.width, height, html.EscapeString(human.Text(ch.Title)), content), nil
 }
@@ -121,7 +127,11 @@ func (ch *Chart) draw(c draw.Canvas, f format) {
 	offsets, height := layOutLegend(keys, f)
 	for i, key := range keys {
 		x, y := c.Min.X+offsets[i].X, c.Max.Y-offsets[i].Y-12
-		fillBox(c, key.Color, x, y-1, x+swatch, y-1+swatch)
+		if key.line {
+			fillBox(c, key.Color, x-2, y+3.25, x+swatch+1, y+4.75)
+		} else {
+			fillBox(c, key.Color, x, y-1, x+swatch, y-1+swatch)
+		}
 		labelPen.write(c, x+swatch+5, y, fromLeft, key.Name)
 	}
 	ch.Body.draw(draw.Crop(c, 0, 0, 2, -height), f)
@@ -130,7 +140,7 @@ func (ch *Chart) draw(c draw.Canvas, f format) {
 const swatch = 10
 
 // layOutLegend flows keys into lines, and returns their offsets from the top left.
-func layOutLegend(keys []Series, f format) (offsets []vg.Point, height vg.Length) {
+func layOutLegend(keys []key, f format) (offsets []vg.Point, height vg.Length) {
 	if len(keys) == 0 {
 		return nil, 0
 	}

@@ -81,7 +81,7 @@ func (k Clock) drawOver(c draw.Canvas, f format, p *plot.Plot, indent vg.Length,
 	p.X.Min, p.X.Max, p.X.Scale = ps[0].start, ps[2].end, ps
 	ticks, label := k.ticks(ps, f.width-indent)
 	p.X.Tick.Marker, p.X.Label.Text = ticks, label
-	p.X.Tick.Length, p.X.Tick.Color, p.X.Padding = 4, muted, 0
+	p.X.Tick.Length, p.X.Tick.LineStyle, p.X.Padding = 4, draw.LineStyle{Color: muted, Width: 1}, 0
 
 	drawIndented(draw.Crop(c, 0, 0, 0, -periodStrip), p, indent, func(area draw.Canvas, p *plot.Plot) {
 		x, _ := p.Transforms(&area)
@@ -92,9 +92,10 @@ func (k Clock) drawOver(c draw.Canvas, f format, p *plot.Plot, indent vg.Length,
 			}
 		}
 		paint(area, p)
-		boundary := draw.LineStyle{Color: Ink, Width: 0.75, Dashes: []vg.Length{3, 3}}
+		boundary := draw.LineStyle{Color: Ink, Width: 1, Dashes: []vg.Length{3, 3}}
 		for _, second := range []float64{ps[1].start, ps[1].end} {
 			if second > p.X.Min && second < p.X.Max {
+				area.StrokeLine2(draw.LineStyle{Color: paper, Width: boundary.Width}, x(second), area.Min.Y, x(second), top)
 				area.StrokeLine2(boundary, x(second), area.Min.Y, x(second), top)
 			}
 		}
@@ -151,7 +152,7 @@ func (k Clock) ticks(ps periods, width vg.Length) (ticks plot.ConstantTicks, lab
 	unit := human.TimeUnitFor(to - from)
 	step := roundStep((to - from) / unit.Seconds / most)
 	decimals := max(0, -int(math.Floor(math.Log10(step))))
-	for i := math.Ceil(from / unit.Seconds / step); i*step*unit.Seconds <= to; i++ {
+	for i := math.Ceil(from / unit.Seconds / step); i*step*unit.Seconds <= to && len(ticks) <= int(most); i++ {
 		ticks = append(ticks, plot.Tick{Value: i * step * unit.Seconds, Label: human.Fixed(i*step, decimals)})
 	}
 	label = "Time since the first submission, in " + unit.Name

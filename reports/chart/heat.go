@@ -23,7 +23,7 @@ type Group struct {
 	Rows  [][]float64
 }
 
-// shades runs from none to all in tenths, darkening steadily.
+// shades runs from none to all in tenths, darkening steadily. The first is kept for none at all.
 var shades = color.Palette{
 	Color(0xf3f5f8), Color(0xdfeaf5), Color(0xc8dcef), Color(0xaecde8), Color(0x91bade), Color(0x72a5d3),
 	Color(0x548ec5), Blue, Color(0x2965a1), Color(0x1f568f), Navy,
@@ -35,7 +35,7 @@ const (
 	heatFrame   = scaleHeight + periodStrip + 40 // All but the rows.
 )
 
-func (Heat) legend() []Series { return nil }
+func (Heat) legend() []key { return nil }
 
 // groupHeights gives each group room for its label, unless there are too many for a page.
 func (h Heat) groupHeights() (heights []vg.Length, sum vg.Length) {
@@ -77,7 +77,7 @@ func (h Heat) draw(c draw.Canvas, f format) {
 			box := vg.Rectangle{Min: vg.Point{X: area.Min.X, Y: top - height + min(groupGap, height/4)}, Max: vg.Point{X: area.Max.X, Y: top}}
 			area.DrawImage(box, h.raster(group, x, box))
 			if baseline := (box.Min.Y+top)/2 - centreToBaseline; lastLabel-baseline >= labelPen.size {
-				labelPen.write(c, c.Min.X, baseline, fromLeft, labelPen.fit(f, group.Label, indent-7))
+				labelPen.write(c, area.Min.X-7, baseline, fromRight, labelPen.fit(f, group.Label, indent-7))
 				lastLabel = baseline
 			}
 			top -= height
@@ -105,7 +105,11 @@ func (h Heat) raster(group Group, x func(float64) vg.Length, box vg.Rectangle) i
 	for _, column := range h.Clock.columns(x) {
 		left, right := pixel(column.first), pixel(column.after)
 		for row, values := range group.Rows {
-			shade := math.Round(min(max(h.Clock.mean(values, column), 0), 1) * float64(len(shades)-1))
+			share := min(h.Clock.mean(values, column), 1)
+			if share <= 0 {
+				continue
+			}
+			shade := max(1, math.Round(share*float64(len(shades)-1)))
 			for at := left; at < right; at++ {
 				picture.SetColorIndex(at, row, uint8(shade))
 			}

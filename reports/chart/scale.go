@@ -19,7 +19,7 @@ const (
 	Shares              // Each bar's parts as shares of their sum.
 )
 
-// ticks returns at most about so many round values from zero up to the largest.
+// ticks returns zero and at most so many round values up to the largest.
 func (u Unit) ticks(largest float64, most int) plot.ConstantTicks {
 	per, prefix, suffix := 1.0, "", ""
 	switch u {
@@ -33,7 +33,7 @@ func (u Unit) ticks(largest float64, most int) plot.ConstantTicks {
 	}
 	step := roundStep(largest / per / float64(most))
 	ticks := plot.ConstantTicks{{Label: prefix + "0"}}
-	for i := 1.0; i*step*per <= largest*(1+1e-9); i++ {
+	for i := 1.0; i <= float64(most) && i*step*per <= largest*(1+1e-9); i++ {
 		label := human.Compact(i * step)
 		if u == Dollars && step < 1 && step >= 0.01 {
 			label = human.Fixed(i*step, 2)

@@ -30,9 +30,10 @@ func Clip(text string, columns int) string {
 		return text
 	}
 	head, rest := cut(text, (columns-1)*2/3)
-	for uniseg.StringWidth(head+"…"+rest) > columns && rest != "" {
-		_, rest = cut(rest, max(2, excess))
-		excess = 0
+	for excess++; excess > 0 && rest != ""; { // The ellipsis takes a column too.
+		var width int
+		_, rest, width, _ = uniseg.FirstGraphemeClusterInString(rest, -1)
+		excess -= width
 	}
 	return head + "…" + rest
 }
