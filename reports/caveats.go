@@ -40,7 +40,7 @@ func (r *run) badEnding() page.Finding {
 	var bySize []string
 	for _, class := range slices.Backward(r.sizes) {
 		if class.Jobs.Unfinished > 0 {
-			bySize = append(bySize, human.Count(class.Jobs.Unfinished)+" of "+class.label)
+			bySize = append(bySize, human.Plural(class.Jobs.Unfinished, "job")+" of "+class.label)
 		}
 	}
 	effect := when(r.Jobs.Unfinished > 0, "Unfinished jobs count at their wait so far, so the true waits may be longer.")

@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -157,9 +158,10 @@ func (r *run) longestWaiter() page.Finding {
 		return page.Finding{}
 	}
 	worst := r.waiters[0]
+	name := when(!strings.Contains(strings.ToLower(worst.name), "team"), "Team ") + human.Clip(worst.name, nameColumns)
 	return page.Finding{
-		Lead:   fmt.Sprintf("Team %s waited longest, %s on average, %s.", human.Clip(worst.name, nameColumns), duration(worst.Wait.Mean), onReason(worst.WaitHours)),
-		Detail: fmt.Sprintf("That is over %s. The mean for all teams was %s.", human.Plural(worst.Wait.Count, "GPU job"), duration(r.Wait.Mean)),
+		Lead:   fmt.Sprintf("%s waited longest, %s on average, %s.", name, duration(worst.Wait.Mean), onReason(worst.WaitHours)),
+		Detail: fmt.Sprintf("It had %s. The average for all teams was %s.", human.Plural(worst.Wait.Count, "GPU job"), duration(r.Wait.Mean)),
 	}
 }
 

@@ -34,10 +34,6 @@ func (r *run) historySections(timeline []results.Interval, heat []results.Band) 
 	return overTime, byNode
 }
 
-func compression(clock chart.Clock) string {
-	return when(clock.Compressed(), "Time without ticks is compressed.")
-}
-
 // timeCharts leaves out those in which nothing happens.
 func (r *run) timeCharts(clock chart.Clock, timeline []results.Interval) (charts []*chart.Chart) {
 	layer := func(series chart.Series, figure func(results.Interval) float64) chart.Layer {
@@ -49,7 +45,7 @@ func (r *run) timeCharts(clock chart.Clock, timeline []results.Interval) (charts
 	}
 	add := func(name, title, subtitle string, areas chart.Areas) {
 		if areas.Clock = clock; slices.ContainsFunc(areas.Layers, func(l chart.Layer) bool { return slices.Max(l.Values) > 0 }) {
-			charts = append(charts, &chart.Chart{Name: name, Title: title, Subtitle: sentences(subtitle, compression(clock)), Body: areas})
+			charts = append(charts, &chart.Chart{Name: name, Title: title, Subtitle: sentences(subtitle, clock.Caution()), Body: areas})
 		}
 	}
 	add("allocation", "Allocation against capacity", "GPUs that jobs held, and why the rest were free, as means over short intervals.",
@@ -66,7 +62,7 @@ func (r *run) timeCharts(clock chart.Clock, timeline []results.Interval) (charts
 		}})
 	}
 	peak := func(amount string) string {
-		return fmt.Sprintf("Means over short intervals; the peak%s was %s.", when(r.Window.Start > 0, " after the warm-up"), amount)
+		return fmt.Sprintf("Means over short intervals, which flatten brief peaks. The highest%s was %s.", when(r.Window.Start > 0, " after the warm-up"), amount)
 	}
 	add("backlog", "Backlog in GPUs", peak(human.Number(r.Backlog.PeakGPUs)), chart.Areas{Unit: "GPUs", Layers: []chart.Layer{
 		layer(chart.Series{Name: "GPUs that waiting jobs asked for", Color: chart.Plum}, func(i results.Interval) float64 { return i.WaitingGPUs }),
@@ -93,6 +89,6 @@ func heatChart(clock chart.Clock, bands []results.Band) *chart.Chart {
 	}
 	return &chart.Chart{
 		Name: "nodes", Title: "Allocation by node", Body: heat,
-		Subtitle: sentences("Each row is "+row+", grouped by pool. Darker means that more of its GPUs were held.", compression(clock)),
+		Subtitle: sentences("Each row is "+row+", grouped by pool. Darker means that more of its GPUs were held.", clock.Caution()),
 	}
 }

@@ -19,7 +19,7 @@ func hasEntries(books results.Books) bool {
 
 func (r *run) ledgerSection() page.Section {
 	section := page.Section{ID: "ledger", Title: "Where the GPU-hours" + when(r.priced, " and dollars") + " went"}
-	if hasEntries(r.Books) {
+	if r.GPUHours.Capacity > 0 {
 		section.Blocks = append(section.Blocks, page.Block{
 			Text: "The window is the span that was measured. Each of its GPU-hours is in exactly one bucket" +
 				when(r.priced, ", and so is each dollar: a node's cost is spread evenly over its GPUs") +
@@ -27,13 +27,13 @@ func (r *run) ledgerSection() page.Section {
 				"Neither says how hard a job drove the GPUs that it held.",
 			Chart: r.ledgerChart(), Table: bucketTable("buckets", r.Books), Note: r.ledgerNote(),
 		})
-		if len(r.Inputs.Fleet) > 1 {
-			section.Blocks = append(section.Blocks, r.poolBlock())
-		}
+	}
+	if hasEntries(r.Books) && len(r.Inputs.Fleet) > 1 {
+		section.Blocks = append(section.Blocks, r.poolBlock())
 	}
 	if hasEntries(r.Drain.Books) {
 		table := bucketTable("drain", r.Drain.Books)
-		table.Drop("The GPU was")
+		table.Drop("Meaning")
 		section.Blocks = append(section.Blocks, page.Block{
 			Heading: "The drain, counted apart",
 			Text: "After the window closed, jobs ran on for " + human.Duration(r.Drain.Duration) + " so that their waits are known. " +
@@ -46,11 +46,7 @@ func (r *run) ledgerSection() page.Section {
 
 func (r *run) ledgerChart() *chart.Chart {
 	bars := chart.Bars{Unit: chart.Shares, Series: append(seriesOf(buckets), otherCost.Series)}
-	if r.GPUHours.Capacity > 0 {
-		bars.Rows = append(bars.Rows, chart.Bar{
-			Label: "GPU-hours", Parts: append(inBucketOrder(r.GPUHours.Buckets), 0), Note: human.Number(r.GPUHours.Capacity),
-		})
-	}
+	bars.Rows = []chart.Bar{{Label: "GPU-hours", Parts: append(inBucketOrder(r.GPUHours.Buckets), 0), Note: human.Number(r.GPUHours.Capacity)}}
 	if r.priced {
 		bars.Rows = append(bars.Rows, chart.Bar{Label: "Cost", Parts: dollarsOf(r.Cost), Note: human.Dollars(*r.Cost.Total)})
 	}
@@ -69,7 +65,7 @@ func bucketTable(id string, books results.Books) *page.Table {
 	table := &page.Table{
 		ID: id, Label: "Hours by bucket",
 		Columns: slices.Concat(page.ColumnsOf(page.Words, "Bucket"),
-			page.ColumnsOf(page.Numbers, "GPU-hours", "Share of hours", "Cost", "Share of cost"), page.ColumnsOf(page.Prose, "The GPU was")),
+			page.ColumnsOf(page.Numbers, "GPU-hours", "Share of hours", "Cost", "Share of cost"), page.ColumnsOf(page.Prose, "Meaning")),
 		Totals: []page.Row{{page.Text("Total"), inHours(capacity), shareCell(capacity, capacity), allDollars, shareCell(cost, cost), {}}},
 	}
 	for i, bucket := range append(slices.Clone(buckets), otherCost) {

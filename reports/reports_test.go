@@ -93,7 +93,7 @@ func TestLargestReportIsLightAndRepeatable(t *testing.T) {
 	text := visibleText(files[0].Data)
 	for _, want := range []string{
 		"The 12 largest of 5,000 teams", "The 12 that waited longest, of 5,000 teams", "The 12 largest of 40 pools",
-		"4,900 other teams", "Team team-4999 waited longest", "Drain, 110 years",
+		"4,900 other teams", ". team-4999 waited longest", "Drain, 110 years", "The drain is compressed.",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the page lacks %q", want)

@@ -13,6 +13,10 @@ import (
 	"github.com/rackcast/rackcast/sim/results"
 )
 
+const showbackMethod = "Cost is split as OpenCost splits it. Workload cost pays for what a team's jobs held. Idle cost is all the rest, " +
+	"so it is wider than the idle bucket: it takes in fragmented, blocked and unavailable GPUs and the unused part of CPU nodes. " +
+	"It is shared among teams in proportion to their workload cost."
+
 func (r *run) showbackSection() page.Section {
 	section := page.Section{ID: "showback", Title: "Showback by team"}
 	if !hasEntries(r.Books) {
@@ -21,9 +25,7 @@ func (r *run) showbackSection() page.Section {
 	block := page.Block{Chart: r.showbackChart(), Table: r.showbackTable()}
 	block.Text = "Without a cost for the whole fleet, showback is in the GPU-hours that each team's jobs held in the window."
 	if r.priced {
-		block.Text = "Cost is split as OpenCost splits it. Workload cost pays for what a team's jobs held. Idle cost is all the rest, " +
-			"so it is wider than the idle bucket: it takes in fragmented, blocked and unavailable GPUs and the unused part of CPU nodes. " +
-			"It is shared among teams in proportion to their workload cost."
+		block.Text = showbackMethod
 	}
 	block.Note = sentences("Amounts are rounded so that they add up.",
 		when(len(r.teams) > mostRows, fmt.Sprintf("The table names the %d largest teams; summary.json has them all.", mostRows)))
@@ -128,6 +130,9 @@ func (r *run) showbackTable() *page.Table {
 		} else {
 			table.Apart = append(table.Apart, row)
 		}
+	}
+	if r.GPUHours.Capacity == 0 {
+		table.Drop("GPU-hours held", "Of which useful")
 	}
 	if r.priced {
 		table.Drop("Share of hours")

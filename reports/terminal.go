@@ -44,12 +44,12 @@ func leads(marker string, findings []page.Finding) (text string) {
 }
 
 func (r *run) ledgerLines() string {
-	if !hasEntries(r.Books) {
-		return ""
+	if r.GPUHours.Capacity == 0 {
+		return when(r.priced, "Cost "+human.Optional(r.Cost.Total, human.Dollars)+".\n")
 	}
 	const barColumns = 24
 	table := bucketTable("", r.Books)
-	table.Drop("Share of cost", "The GPU was")
+	table.Drop("Share of cost", "Meaning")
 	rows := [][]string{[]string{"Where it went", "GPU-hours", "Share", "Cost"}[:len(table.Columns)]}
 	shares := map[string]float64{}
 	for i, hours := range inBucketOrder(r.GPUHours.Buckets) {
@@ -105,9 +105,13 @@ func (r *run) teamLines() string {
 	}
 	rows := [][]string{{"Team", "Jobs", "GPU-hours", "Mean wait", "p95 wait", when(r.priced, "Showback")}}
 	for _, t := range teams {
+		wait := t.Wait
+		if r.Wait.Count == 0 {
+			wait = t.CPUWait
+		}
 		rows = append(rows, []string{
 			human.Clip(t.name, terminalName), human.Count(t.Jobs.Total), human.Number(t.GPUHours.Allocated),
-			duration(t.Wait.Mean), duration(t.Wait.P95), when(r.priced, human.Optional(t.Cost.Total, human.CompactDollars)),
+			duration(wait.Mean), duration(wait.P95), when(r.priced, human.Optional(t.Cost.Total, human.CompactDollars)),
 		})
 	}
 	others := len(r.teams) - len(teams)

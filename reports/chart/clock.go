@@ -129,10 +129,17 @@ func (ps periods) writeNames(c draw.Canvas, x func(float64) vg.Length, baseline 
 	}
 }
 
-// Compressed reports whether the warm-up or the drain is drawn to a smaller scale than the window.
-func (k Clock) Compressed() bool {
-	ps := k.periods()
-	return ps[0].compressed() || ps[2].compressed()
+// Caution says, for a subtitle, which periods are drawn to a smaller scale than the window. It is empty if none is.
+func (k Clock) Caution() string {
+	switch ps := k.periods(); {
+	case ps[0].compressed() && ps[2].compressed():
+		return "The warm-up and the drain are compressed."
+	case ps[0].compressed():
+		return "The warm-up is compressed."
+	case ps[2].compressed():
+		return "The drain is compressed."
+	}
+	return ""
 }
 
 // ticks marks the part of the axis that is drawn to the window's scale, and names the axis.

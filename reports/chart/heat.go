@@ -4,10 +4,13 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/rackcast/rackcast/reports/human"
 )
 
 // Heat is a map of shares, from 0 to 1, with time across and labelled groups of rows down.
@@ -37,49 +40,59 @@ const (
 
 func (Heat) legend() []key { return nil }
 
-// groupHeights gives each group room for its label, unless there are too many for a page.
-func (h Heat) groupHeights() (heights []vg.Length, sum vg.Length) {
-	const usual, tallest, label = 300, 640, 13
+// merged joins neighbouring groups if there are too many to label on a page.
+func (h Heat) merged() (groups []Group) {
+	const most = 44
+	for run := range slices.Chunk(h.Groups, (len(h.Groups)+most-1)/most) {
+		group := Group{Label: run[0].Label}
+		if len(run) > 1 {
+			group.Label += " and " + human.Count(len(run)-1) + " more"
+		}
+		for _, member := range run {
+			group.Rows = append(group.Rows, member.Rows...)
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+// groupHeights gives each group room for its label, at least.
+func groupHeights(groups []Group) (heights []vg.Length, sum vg.Length) {
+	const usual, label = 300, 12
 	rows := 0
-	for _, group := range h.Groups {
+	for _, group := range groups {
 		rows += len(group.Rows)
 	}
 	perRow := min(usual/vg.Length(rows), 22)
-	for _, group := range h.Groups {
+	for _, group := range groups {
 		height := max(label, perRow*vg.Length(len(group.Rows))) + groupGap
 		heights, sum = append(heights, height), sum+height
 	}
-	for i := range heights {
-		heights[i] *= min(1, tallest/sum)
-	}
-	return heights, vg.Length(math.Ceil(float64(min(sum, tallest))))
+	return heights, vg.Length(math.Ceil(float64(sum)))
 }
 
 func (h Heat) height(format) vg.Length {
-	_, rows := h.groupHeights()
+	_, rows := groupHeights(h.merged())
 	return rows + heatFrame
 }
 
 func (h Heat) draw(c draw.Canvas, f format) {
 	h.drawScale(c)
-	indent := f.indent()
-	for _, group := range h.Groups {
+	groups, indent := h.merged(), f.indent()
+	for _, group := range groups {
 		indent = max(indent, labelPen.width(labelPen.fit(f, group.Label, f.width/5))+8)
 	}
 	p := newPlot()
 	p.Y.Min, p.Y.Max = 0, 1
 	h.Clock.drawOver(draw.Crop(c, 0, 0, 0, -scaleHeight), f, p, indent, func(area draw.Canvas, p *plot.Plot) {
 		x, _ := p.Transforms(&area)
-		heights, sum := h.groupHeights()
-		top, lastLabel := area.Max.Y, c.Max.Y
-		for i, group := range h.Groups {
+		heights, sum := groupHeights(groups)
+		top := area.Max.Y
+		for i, group := range groups {
 			height := heights[i] * area.Size().Y / sum
-			box := vg.Rectangle{Min: vg.Point{X: area.Min.X, Y: top - height + min(groupGap, height/4)}, Max: vg.Point{X: area.Max.X, Y: top}}
+			box := vg.Rectangle{Min: vg.Point{X: area.Min.X, Y: top - height + groupGap}, Max: vg.Point{X: area.Max.X, Y: top}}
 			area.DrawImage(box, h.raster(group, x, box))
-			if baseline := (box.Min.Y+top)/2 - centreToBaseline; lastLabel-baseline >= labelPen.size {
-				labelPen.write(c, area.Min.X-7, baseline, fromRight, labelPen.fit(f, group.Label, indent-7))
-				lastLabel = baseline
-			}
+			labelPen.write(c, area.Min.X-7, (box.Min.Y+top)/2-centreToBaseline, fromRight, labelPen.fit(f, group.Label, indent-7))
 			top -= height
 		}
 	})
