@@ -19,6 +19,9 @@ type backlog struct {
 	active []*reach
 	// marked is whether some pool may show GPUs as wanted.
 	marked bool
+	// credit pays for diagnoses, and sampled is whether it ever ran out.
+	credit  int
+	sampled bool
 }
 
 // waiter is a job's part in the backlog.
@@ -147,96 +150,6 @@ func (g *group) setReason(reason Reason, now units.Time) {
 		g.reach.misplaced += demand
 	}
 	g.reason = reason
-}
-
-// diagnose finds, once an instant is over, why each group waits and which free GPUs are wanted.
-func (c *Cluster) diagnose() {
-	b := &c.backlog
-	if b.jobs == 0 && !b.marked {
-		return
-	}
-	b.marked = b.jobs > 0
-	for id := range c.pools {
-		c.pools[id].fragmented, c.pools[id].blocked = 0, 0
-	}
-	for _, r := range b.active {
-		if r.seen != c.space.changes {
-			c.diagnoseReach(r)
-		}
-		// A job that could use several pools wants its GPUs once, not once in each.
-		left := r.misplaced
-		for i := 0; left > 0 && i < len(r.pools); i++ {
-			claimed := min(left, c.unwanted(r.pools[i]))
-			c.pools[r.pools[i]].fragmented += claimed
-			left -= claimed
-		}
-	}
-	for _, r := range b.active {
-		left := r.demand - r.misplaced
-		for i := 0; left > 0 && i < len(r.pools); i++ {
-			claimed := min(left, c.unwanted(r.pools[i]))
-			c.pools[r.pools[i]].blocked += claimed
-			left -= claimed
-		}
-	}
-}
-
-func (c *Cluster) unwanted(pool PoolID) units.Milli {
-	return c.space.FreeGPUs(pool) - c.pools[pool].fragmented - c.pools[pool].blocked
-}
-
-func (c *Cluster) diagnoseReach(r *reach) {
-	var free, booting Resources
-	for _, id := range r.pools {
-		free.add(&c.space.pools[id].free, 1)
-		if nodes := c.pools[id].booting; nodes > 0 {
-			booting.add(&c.space.pools[id].node, nodes)
-		}
-	}
-	inDoubt := max(r.supply, free.GPU+booting.GPU)
-	r.supply, r.seen = free.GPU+booting.GPU, c.space.changes
-	for _, g := range r.groups {
-		if g.gpus > inDoubt {
-			break
-		}
-		if g.stated {
-			continue
-		}
-		if reason := c.whyNot(g, &free, &booting); reason != g.reason {
-			g.setReason(reason, c.now)
-		}
-	}
-}
-
-// whyNot tells why a group waits, given what is free and booting in its pools.
-func (c *Cluster) whyNot(g *group, free, booting *Resources) Reason {
-	if g.gpus <= free.GPU && c.space.Fits(g.missing) {
-		return QueueOrder
-	}
-	// GPUs that are free beside no CPU or memory are stranded, so for a GPU job only GPUs count as capacity.
-	need := Resources{GPU: g.gpus}
-	if g.gpus == 0 {
-		for _, set := range g.missing.Sets {
-			need.add(&set.Pod.Request, set.Count)
-		}
-	}
-	if booting.GPU > 0 || booting.CPU > 0 {
-		soon := *free
-		if soon.add(booting, 1); soon.covers(&need) {
-			return NodeBoot
-		}
-	}
-	if free.covers(&need) {
-		return Fragmentation
-	}
-	return Capacity
-}
-
-// add adds GPUs, CPU and memory so many times over.
-func (r *Resources) add(other *Resources, times int) {
-	r.GPU += other.GPU * units.Milli(times)
-	r.CPU += other.CPU * units.Milli(times)
-	r.Memory += other.Memory * units.Bytes(times)
 }
 
 func insertSorted[T any](sorted []T, item T, compare func(T, T) int) []T {

@@ -51,6 +51,7 @@ type poolState struct {
 	allocated        units.Milli
 	// fragmented and blocked are the free GPUs that waiting jobs want.
 	fragmented, blocked units.Milli
+	appetite            appetite
 }
 
 // Node returns a node that exists or once did.

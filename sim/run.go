@@ -31,6 +31,8 @@ type Config struct {
 	Effects    []Effect
 
 	Observer Observer
+
+	extraCredit int // For tests of sampling.
 }
 
 // Ending is why a run stopped.
@@ -50,6 +52,9 @@ type Report struct {
 	// LastEnd is when the last job to end did, and End when the run did.
 	LastEnd, End units.Time
 	Ledger       Ledger
+	// Sampled means that so many shapes waited that the reasons for waits, and the
+	// split of free GPUs, come from a sample of the instants. Their totals are exact.
+	Sampled bool
 }
 
 const (
@@ -122,7 +127,7 @@ func Run(ctx context.Context, config Config) (report *Report, err error) {
 }
 
 func newCluster(config *Config) *Cluster {
-	c := &Cluster{config: config, window: windowOf(config), backlog: backlog{reaches: map[string]*reach{}}}
+	c := &Cluster{config: config, window: windowOf(config), backlog: backlog{reaches: map[string]*reach{}, credit: startingCredit + config.extraCredit}}
 	fleet := c.Fleet()
 	c.space = newSpace(fleet, func(pool *Pool) int { return pool.Nodes })
 	c.pools = make([]poolState, len(fleet.Pools))
@@ -248,5 +253,5 @@ func (c *Cluster) close(ending Ending) *Report {
 	if c.window.Until == BatchEnd {
 		c.window.End = max(c.now, c.window.Start)
 	}
-	return &Report{Ending: ending, Window: c.window, LastEnd: c.lastEnd, End: c.now, Ledger: c.ledger}
+	return &Report{Ending: ending, Window: c.window, LastEnd: c.lastEnd, End: c.now, Ledger: c.ledger, Sampled: c.backlog.sampled}
 }

@@ -20,9 +20,17 @@ func (s *Space) firstAt(pool PoolID, free int, pod *PodShape, accept Filter) (No
 	}
 }
 
+// lacks is a quick way past a full pool.
+func (s *Space) lacks(pool PoolID, pod *PodShape) bool {
+	return s.pools[pool].free.GPU < pod.Request.GPU
+}
+
 // First is the Picker of the first node, by pool and then by number.
 func (s *Space) First(pod *PodShape, accept Filter) (first NodeID, found bool) {
 	for _, pool := range pod.Pools {
+		if s.lacks(pool, pod) {
+			continue
+		}
 		levels := &s.pools[pool].index.occupied
 		for free := levels.next(int(pod.Request.GPU)); free != none; free = levels.next(free + 1) {
 			if node, ok := s.firstAt(pool, free, pod, accept); ok && (!found || node.Number < first.Number) {
@@ -40,6 +48,9 @@ func (s *Space) First(pod *PodShape, accept Filter) (first NodeID, found bool) {
 func (s *Space) Fullest(pod *PodShape, accept Filter) (fullest NodeID, found bool) {
 	fewest := math.MaxInt
 	for _, pool := range pod.Pools {
+		if s.lacks(pool, pod) {
+			continue
+		}
 		levels := &s.pools[pool].index.occupied
 		for free := levels.next(int(pod.Request.GPU)); free != none && free < fewest; free = levels.next(free + 1) {
 			if node, ok := s.firstAt(pool, free, pod, accept); ok {
@@ -58,6 +69,9 @@ func (s *Space) Fullest(pod *PodShape, accept Filter) (fullest NodeID, found boo
 func (s *Space) Emptiest(pod *PodShape, accept Filter) (emptiest NodeID, found bool) {
 	most := int(pod.Request.GPU) - 1
 	for _, pool := range pod.Pools {
+		if s.lacks(pool, pod) {
+			continue
+		}
 		levels := &s.pools[pool].index.occupied
 		for free := levels.previous(math.MaxInt); free > most; free = levels.previous(free - 1) {
 			if node, ok := s.firstAt(pool, free, pod, accept); ok {

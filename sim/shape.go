@@ -17,6 +17,7 @@ type PodShape struct {
 	// Pools are those where the pod is allowed and fits an empty node, in order.
 	Pools    []PoolID
 	Template Template
+	allowed  []PoolID
 }
 
 // PodSet is a number of equal pods.
@@ -40,11 +41,13 @@ type JobShape struct {
 
 // Shapes interns the shapes of one run.
 type Shapes struct {
-	fleet *Fleet
-	pods  map[podKey]*PodShape
-	jobs  map[string]*JobShape
-	key   []byte
-	empty *Space
+	fleet    *Fleet
+	pods     map[podKey]*PodShape
+	jobs     map[string]*JobShape
+	poolSets map[string][]PoolID
+	key      []byte
+	poolList []PoolID
+	empty    *Space
 }
 
 type podKey struct {
@@ -54,28 +57,26 @@ type podKey struct {
 
 // NewShapes returns an empty set of shapes for a fleet.
 func NewShapes(fleet *Fleet) *Shapes {
-	return &Shapes{fleet: fleet, pods: map[podKey]*PodShape{}, jobs: map[string]*JobShape{}}
+	return &Shapes{fleet: fleet, pods: map[podKey]*PodShape{}, jobs: map[string]*JobShape{}, poolSets: map[string][]PoolID{}}
 }
 
-// Pod returns the shape of a pod that labels and taints allow in the given pools.
+// Pod returns the shape of a pod that labels and taints allow in the given pools, which are in order.
 func (s *Shapes) Pod(request Resources, allowed []PoolID, template Template) *PodShape {
 	for len(request.Extended) > 0 && request.Extended[len(request.Extended)-1] == 0 {
 		request.Extended = request.Extended[:len(request.Extended)-1]
 	}
-	pools := slices.DeleteFunc(slices.Clone(allowed), func(id PoolID) bool {
+	s.key = appendKey(s.key[:0], int64(request.GPU), int64(request.CPU), int64(request.Memory), int64(len(allowed)))
+	s.key = appendKey(appendKey(s.key, allowed...), request.Extended...)
+	key := podKey{string(s.key), template}
+	if shape := s.pods[key]; shape != nil {
+		return shape
+	}
+	s.poolList = slices.DeleteFunc(append(s.poolList[:0], allowed...), func(id PoolID) bool {
 		return !s.fleet.Pools[id].Node.covers(&request)
 	})
-	slices.Sort(pools)
-
-	s.key = appendKey(s.key[:0], int64(request.GPU), int64(request.CPU), int64(request.Memory), int64(len(pools)))
-	s.key = appendKey(appendKey(s.key, pools...), request.Extended...)
-	key := podKey{string(s.key), template}
-	shape := s.pods[key]
-	if shape == nil {
-		request.Extended = slices.Clone(request.Extended)
-		shape = &PodShape{ID: len(s.pods), Request: request, Pools: pools, Template: template}
-		s.pods[key] = shape
-	}
+	request.Extended = slices.Clone(request.Extended)
+	shape := &PodShape{ID: len(s.pods), Request: request, Pools: s.poolSet(s.poolList), Template: template, allowed: s.poolSet(allowed)}
+	s.pods[key] = shape
 	return shape
 }
 
@@ -99,19 +100,39 @@ func (s *Shapes) Job(gang int, sets ...PodSet) *JobShape {
 	}
 
 	shape := &JobShape{ID: len(s.jobs), Sets: sets, Pods: pods, GPUs: gpus}
-	s.jobs[string(s.key)] = shape
+	s.jobs[string(s.key)], s.poolList = shape, s.poolList[:0]
 	for _, set := range sets {
 		if set.Pod.Request.GPU > 0 || gpus == 0 {
-			shape.Pools = append(shape.Pools, set.Pod.Pools...)
+			s.poolList = append(s.poolList, set.Pod.Pools...)
 		}
 	}
-	slices.Sort(shape.Pools)
-	shape.Pools = slices.Compact(shape.Pools)
-	shape.Gang = shape
+	slices.Sort(s.poolList)
+	shape.Pools, shape.Gang = s.poolSet(slices.Compact(s.poolList)), shape
 	if gang < pods {
 		shape.Gang = s.firstPods(gang, sets)
 	}
 	return shape
+}
+
+// Family returns a job's shape without its CPU and memory. A trace may have a shape for
+// every job, but it has few families, and no job fits unless its family does.
+func (s *Shapes) Family(job *JobShape) *JobShape {
+	sets := slices.Clone(job.Sets)
+	for i, set := range sets {
+		sets[i].Pod = s.Pod(Resources{GPU: set.Pod.Request.GPU, Extended: set.Pod.Request.Extended}, set.Pod.allowed, set.Pod.Template)
+	}
+	return s.Job(0, sets...)
+}
+
+// poolSet returns the one copy of a list of pools.
+func (s *Shapes) poolSet(pools []PoolID) []PoolID {
+	s.key = appendKey(s.key[:0], pools...)
+	set, known := s.poolSets[string(s.key)]
+	if !known {
+		set = slices.Clone(pools)
+		s.poolSets[string(s.key)] = set
+	}
+	return set
 }
 
 // firstPods returns the shape of the first count pods of sets, as one gang.

@@ -1,9 +1,6 @@
 package classic
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -16,21 +13,23 @@ func Backfill(placement sim.Picker) sim.Scheduler {
 
 type backfill struct {
 	queue
+	lines
 	reservation *reservation
 	// unfiled jobs are in no line yet: most start at once and never need one.
 	unfiled []*sim.Job
-	tickets slotted[ticket] // By job slot.
-	lines   slotted[line]   // By job shape.
-	// active are the lines with jobs, those of the fewest GPUs first.
-	active  []*line
-	fitting []candidate
+	// round changes with what is free, which is when a placement that failed is worth another try.
+	round  int
+	search search
 }
 
-// candidate is a line whose jobs fit now.
-type candidate struct {
-	*line
-	// onlyShort means that no placement was found for a job that outlasts the reservation.
-	onlyShort bool
+// search is the state of one look for the next job to backfill.
+type search struct {
+	space *sim.Space
+	gap   units.Time // From now to the reservation.
+	found *treap[ticket]
+	// least is a pod of the family being searched, and longFits whether that family has room to outlast the gap.
+	least    sim.PodShape
+	longFits bool
 }
 
 func (b *backfill) Watches() sim.ChangeKind {
@@ -55,110 +54,102 @@ func (b *backfill) Act(c sim.SchedulerControls) {
 	}
 	for _, job := range b.unfiled {
 		if b.items.at(job.Slot).Queued() {
-			b.file(job, c.Missing(job))
+			b.file(c.Cluster, job, b.order(job))
 		}
 	}
 	b.unfiled = b.unfiled[:0]
-	if b.waiting.Len() > 1 && b.findCandidates(c) {
-		b.fill(c)
+	b.round++
+	for b.waiting.Len() > 1 && b.findNext(c.Cluster) {
+		b.try(c, b.search.found)
 	}
 }
 
-func (b *backfill) findCandidates(c sim.SchedulerControls) bool {
+// try starts a job that the search found, or notes that its line has no placement.
+func (b *backfill) try(c sim.SchedulerControls, next *treap[ticket]) {
+	job, line, long := next.value.job, next.value.line, next.own.length > b.search.gap
+	place := b.place
+	if long {
+		place = b.reservation.placeAround
+	}
+	planned := b.plan(c, line.shape, place)
+	b.reservation.forgetTrial()
+	switch {
+	case planned:
+		b.unfile(job)
+		b.start(c, job)
+		b.round++
+	case long:
+		line.longFailed = b.round
+	default: // Only a mix of pod sets can fit and yet defeat the placement.
+		line.failed = b.round
+	}
+}
+
+// findNext looks for the first job in the queue that fits now, and either
+// ends within the gap or may find room that the head will not need.
+func (b *backfill) findNext(c *sim.Cluster) bool {
 	var free units.Milli
 	for pool := range c.Fleet().Pools {
 		free += c.Space().FreeGPUs(sim.PoolID(pool))
 	}
-	b.fitting = b.fitting[:0]
-	for _, l := range b.active {
-		if l.shape.GPUs > free {
+	s := &b.search
+	s.space, s.found, s.gap = c.Space(), nil, units.Unknown
+	for _, f := range b.families {
+		if f.shape.GPUs > free {
 			break
 		}
-		if c.Space().Fits(l.shape) {
-			b.fitting = append(b.fitting, candidate{line: l})
-		}
-	}
-	return len(b.fitting) > 0
-}
-
-// fill starts, in queue order, every job that does not delay the head.
-func (b *backfill) fill(c sim.SchedulerControls) {
-	gap := b.reservation.settle(c.Cluster, c.Missing(b.head())) - c.Now()
-	for {
-		next, from := b.nextToFill(c.Space(), gap)
-		if next == nil {
-			return
-		}
-		place := b.place
-		if next.length > gap {
-			place = b.reservation.placeAround
-		}
-		planned := b.plan(c, from.shape, place)
-		b.reservation.forgetTrial()
-		if !planned {
-			from.onlyShort = true
-			if next.length <= gap { // Only a mix of pod sets can fit and yet defeat the placement.
-				from.line = nil
-			}
+		if !s.space.Fits(f.shape) {
 			continue
 		}
-		job := next.job
-		b.unfile(job)
-		b.start(c, job)
-		still := b.fitting[:0]
-		for _, f := range b.fitting {
-			if f.line != nil && f.first != nil && c.Space().Fits(f.shape) {
-				still = append(still, candidate{line: f.line})
-			}
+		if s.gap == units.Unknown {
+			s.gap = b.reservation.settle(c, c.Missing(b.head())) - c.Now()
 		}
-		b.fitting = still
+		s.least, s.longFits = *f.shape.Sets[0].Pod, b.reservation.leavesRoom(s.space, f.shape)
+		b.visit(f.lines)
 	}
+	return s.found != nil
 }
 
-// nextToFill returns the first job in the queue that fits now and
-// either ends within the gap or may find room that the head will not need.
-func (b *backfill) nextToFill(space *sim.Space, gap units.Time) (next *ticket, from *candidate) {
-	for i := range b.fitting {
-		f := &b.fitting[i]
-		if f.line == nil || next != nil && next.key.Less(f.first.key) {
-			continue
-		}
-		t := f.first
-		if t.length > gap && (f.onlyShort || !b.reservation.leavesRoom(space, f.shape)) {
-			t = f.firstWithin(gap)
-		}
-		if t != nil && (next == nil || t.key.Less(next.key)) {
-			next, from = t, f
-		}
-	}
-	return next, from
-}
-
-func compareLines(a, b *line) int {
-	return cmp.Or(cmp.Compare(a.shape.GPUs, b.shape.GPUs), cmp.Compare(a.shape.ID, b.shape.ID))
-}
-
-func (b *backfill) file(job *sim.Job, missing *sim.JobShape) {
-	t, l := b.tickets.at(job.Slot), b.lines.at(missing.ID)
-	if t.line != nil {
+func (b *backfill) visit(t *treap[*line]) {
+	if t == nil || !b.mayStart(t) {
 		return
 	}
-	if l.first == nil {
-		l.shape = missing
-		at, _ := slices.BinarySearchFunc(b.active, l, compareLines)
-		b.active = slices.Insert(b.active, at, l)
+	b.visit(t.left)
+	if s := &b.search; s.found == nil || t.key.Less(s.found.key) {
+		b.consider(t.value)
+		b.visit(t.right)
 	}
-	l.add(t, job, b.order(job))
 }
 
-func (b *backfill) unfile(job *sim.Job) {
-	t := b.tickets.at(job.Slot)
-	l := t.line
-	if l == nil {
+// mayStart is false if no job in a tree of lines can start, since not even the least that they need is to be had.
+func (b *backfill) mayStart(t *treap[*line]) bool {
+	// So few lines are quicker to ask one by one, since each shape's last answer is remembered.
+	const few = 16
+	s := &b.search
+	short := t.least.length <= s.gap
+	if possible := short || s.longFits; !possible || t.size <= few {
+		return possible
+	}
+	s.least.Request.CPU, s.least.Request.Memory = t.least.cpu, t.least.memory
+	var accept sim.Filter
+	if !short {
+		accept = b.reservation.sparing(s.space, &s.least)
+	}
+	_, found := s.space.Emptiest(&s.least, accept)
+	return found
+}
+
+func (b *backfill) consider(l *line) {
+	s := &b.search
+	mayOutlast := s.longFits && l.longFailed != b.round
+	if l.failed == b.round || !mayOutlast && l.place.own.length > s.gap || !s.space.Fits(l.shape) {
 		return
 	}
-	if l.remove(t); l.first == nil {
-		at, _ := slices.BinarySearchFunc(b.active, l, compareLines)
-		b.active = slices.Delete(b.active, at, at+1)
+	next := l.first
+	if next.own.length > s.gap && (!mayOutlast || !b.reservation.leavesRoom(s.space, l.shape)) {
+		next = l.jobs.firstWithin(s.gap)
+	}
+	if next != nil && (s.found == nil || next.key.Less(s.found.key)) {
+		s.found = next
 	}
 }

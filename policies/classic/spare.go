@@ -38,14 +38,19 @@ func newReservation(place sim.Picker) *reservation {
 	r := new(reservation)
 	r.spares = r.headSpares // Bound once: a method value allocates.
 	r.placeAround = func(now *sim.Space, pod *sim.PodShape, _ sim.Filter) (sim.NodeID, bool) {
-		r.now, r.pod = now, pod
-		node, ok := place(now, pod, r.spares)
+		node, ok := place(now, pod, r.sparing(now, pod))
 		if ok {
 			r.taken = append(r.taken, r.take(node, pod))
 		}
 		return node, ok
 	}
 	return r
+}
+
+// sparing returns a filter of the nodes on which the head can spare room for a pod. It holds until the next call.
+func (r *reservation) sparing(now *sim.Space, pod *sim.PodShape) sim.Filter {
+	r.now, r.pod = now, pod
+	return r.spares
 }
 
 func (r *reservation) take(node sim.NodeID, pod *sim.PodShape) takenSlot {
@@ -98,6 +103,5 @@ func (r *reservation) leavesRoom(now *sim.Space, job *sim.JobShape) bool {
 	if memo.epoch != r.epoch {
 		*memo = roomMemo{epoch: r.epoch}
 	}
-	r.now, r.pod = now, pod
-	return now.Any(pod, r.spares, &memo.Memo)
+	return now.Any(pod, r.sparing(now, pod), &memo.Memo)
 }

@@ -126,12 +126,26 @@ func (b binds) Notice(_ *sim.Cluster, change sim.Change) {
 
 var schedulers = map[string]func(sim.Picker) sim.Scheduler{"fifo": classic.FIFO, "sjf": classic.SJF, "backfill": classic.Backfill}
 
+// varyRequests gives each job CPU and memory of its own, so that a family has many shapes waiting.
+func varyRequests(c *simtest.Case, rng *rand.Rand) {
+	jobs := c.Jobs
+	c.Jobs = nil
+	for _, job := range jobs {
+		request := sim.Resources{GPU: units.Whole, CPU: units.Milli(rng.IntN(12_000)), Memory: units.Bytes(rng.IntN(60)) * units.GiB}
+		added := c.Add(job.Submit/4, job.Work, c.Shapes.Job(0, sim.PodSet{Pod: c.Pod(request), Count: 1 + rng.IntN(8)/7*rng.IntN(9)}))
+		added.Limit, added.Priority = job.Limit, job.Priority
+	}
+}
+
 func TestDecisionsMatchANaiveSimulator(t *testing.T) {
 	placements := []string{"best-fit", "first-fit", "spread"} // In the order of their preferences.
 	short, long, waited := 0, 0, 0
 	for seed := range uint64(900) {
 		scheduler, placement := []string{"fifo", "sjf", "backfill", "backfill", "backfill"}[seed%5], int(seed%3)
 		c := simtest.Random(rand.New(rand.NewPCG(seed, 4)), 2+int(seed%7), 100)
+		if seed%4 == 0 {
+			varyRequests(c, rand.New(rand.NewPCG(seed, 9)))
+		}
 		bound := binds{}
 		c.Scheduler, c.Effects = schedulers[scheduler](classic.Placements()[placements[placement]]), []sim.Effect{bound}
 		if report := c.Run(t); report.Ending != sim.Finished {

@@ -97,6 +97,13 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 	}
 	s.Backlog.Growing = window.Until != sim.BatchEnd && backlogGrows(result.Timeline, r.lastSubmit.Seconds(), window.Jobs)
 	s.Inputs.Assumptions = append([]Assumption{}, s.Inputs.Assumptions...) // The subject's are shared among runs.
+	if report.Sampled {
+		s.Inputs.Assumptions = append(s.Inputs.Assumptions, Assumption{
+			Subject: "Reasons for waits, and which free GPUs were wanted",
+			Value:   "from a sample of the run's instants, since so many job shapes waited at once; waits, allocation and total cost are exact",
+			Source:  "assumption",
+		})
+	}
 
 	for class := range r.tallies.sizes {
 		tally := &r.tallies.sizes[class]

@@ -20,37 +20,12 @@ import (
 	"github.com/rackcast/rackcast/sim/simtest"
 )
 
-// inOrder starts whole jobs in order of arrival.
-type inOrder struct{ waiting []*sim.Job }
-
-func (*inOrder) Watches() sim.ChangeKind { return sim.JobReady | sim.PodGone }
-
-func (s *inOrder) Notice(_ *sim.Cluster, change sim.Change) {
-	if change.Kind == sim.JobReady {
-		s.waiting = append(s.waiting, change.Job)
-	}
-}
-
-func (s *inOrder) Act(c sim.SchedulerControls) {
-	for ; len(s.waiting) > 0; s.waiting = s.waiting[1:] {
-		job := s.waiting[0]
-		slots, fits := c.Space().Plan(nil, job.Shape, (*sim.Space).Fullest)
-		if !fits {
-			return
-		}
-		c.CreatePods(job)
-		for i, slot := range slots {
-			c.Bind(job.Pods[i], slot.Node)
-		}
-	}
-}
-
 var teams = []string{"a", "b", "c"}
 
 func record(t *testing.T, c *simtest.Case, prices ...*units.USD) *results.Result {
 	subject := results.Subject{Fleet: c.Fleet, Prices: prices, Warmup: c.Warmup, Teams: teams, Jobs: len(c.Jobs), JobID: strconv.Itoa}
 	recorder := results.NewRecorder(subject, c.JobDone)
-	c.Scheduler, c.Observer = new(inOrder), recorder
+	c.Scheduler, c.Observer = new(simtest.InOrder), recorder
 	return recorder.Result(c.Run(t))
 }
 
