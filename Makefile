@@ -1,11 +1,10 @@
 # Every target but browser, validate and lint needs only Go.
 
 # DATA is the folder of public traces, FLOOR the source of the floor benchmark and PEER
-# a command that runs another simulator: see docs/validation.md and docs/speed.md.
+# a program that runs another simulator: see docs/validation.md and docs/speed.md.
 DATA ?= ../shared/data
 FLOOR ?= $(wildcard ../shared/spikes/floor/main.go)
 PEER ?=
-export PEER
 
 GOLANGCI_LINT ?= golangci-lint
 
@@ -32,7 +31,7 @@ lint:
 
 bench: build
 	$(if $(FLOOR),go build -o bin/floor $(FLOOR))
-	go run ./internal/bench $(if $(FLOOR),-floor bin/floor) -peer "$$PEER"
+	go run ./internal/bench $(if $(FLOOR),-floor bin/floor) $(if $(PEER),-peer $(PEER))
 
 clean:
 	rm -rf bin

@@ -32,12 +32,11 @@ func (c *clock) next() units.Time {
 	if c.pending.Len() == 0 {
 		return units.Forever
 	}
-	_, key := c.pending.First()
-	return units.Time(key.A)
+	return units.Time(c.pending.FirstKey().A)
 }
 
 func (c *clock) pop() event {
-	t, _ := c.pending.First()
+	t := c.pending.First()
 	c.pending.Remove(t)
 	return t.Value
 }

@@ -154,7 +154,7 @@ func (s *schedule) planBurst(team int) {
 
 // next returns the next submission.
 func (s *schedule) next() (*submitter, units.Time) {
-	item, key := s.First()
+	item, key := s.First(), s.FirstKey()
 	b, team, at := item.Value, s.teams[item.Value.team], units.Time(key.A)
 	s.Remove(item)
 	s.spare = append(s.spare, item)

@@ -23,7 +23,7 @@ import (
 var (
 	program = flag.String("rackcast", "bin/rackcast", "the program to time")
 	floor   = flag.String("floor", "", "a program that prints the floor's rate as 'N jobs/s'")
-	peer    = flag.String("peer", "", "a shell command that replays the CSV trace named by $1 on 1,000 nodes of 8 GPUs")
+	peer    = flag.String("peer", "", "a program that replays the CSV trace named by its argument on 1,000 nodes of 8 GPUs")
 	repeats = flag.Int("repeats", 5, "runs of each case, of which the median is shown")
 )
 
@@ -165,7 +165,7 @@ func (b *bench) timePeer() error {
 	if err != nil {
 		return err
 	}
-	run, err := execute("sh", "-c", *peer, "peer", b.trace())
+	run, err := execute(*peer, b.trace())
 	if err != nil {
 		return err
 	}

@@ -22,63 +22,94 @@ func (k *Key) before(other *Key) int {
 
 // Item is a value that can be in one queue at a time. Owners embed it, so that queueing allocates nothing.
 type Item[T any] struct {
-	Value T
-	place int // Its index plus one, or zero.
+	Value  T
+	ticket int32 // Its number in the queue, from one, or zero.
 }
 
 // Queued reports whether the item is in a queue.
-func (i *Item[T]) Queued() bool { return i.place != 0 }
-
-type entry[T any] struct {
-	key  Key
-	item *Item[T]
-}
+func (i *Item[T]) Queued() bool { return i.ticket != 0 }
 
 // Queue is a min-heap. The zero value is empty.
-type Queue[T any] struct{ heap []entry[T] }
+type Queue[T any] struct {
+	heap
+	items []*Item[T] // By ticket.
+	spare []int32
+}
+
+// heap knows items only by ticket, so that moving an entry touches no item, which would be cold.
+type heap struct {
+	entries []entry
+	places  []int32 // By ticket.
+}
+
+type entry struct {
+	key    Key
+	ticket int32
+}
 
 const arity = 4
 
 // Len returns the number of items.
-func (q *Queue[T]) Len() int { return len(q.heap) }
+func (q *Queue[T]) Len() int { return len(q.entries) }
 
-// First returns the least item and its key. The queue must not be empty.
-func (q *Queue[T]) First() (*Item[T], Key) { return q.heap[0].item, q.heap[0].key }
+// First returns the least item. The queue must not be empty.
+func (q *Queue[T]) First() *Item[T] { return q.items[q.entries[0].ticket] }
+
+// FirstKey returns the least item's key. The queue must not be empty.
+func (q *Queue[T]) FirstKey() Key { return q.entries[0].key }
 
 // Key returns the key of an item that is in q.
-func (q *Queue[T]) Key(item *Item[T]) Key { return q.heap[item.place-1].key }
+func (q *Queue[T]) Key(item *Item[T]) Key { return q.entries[q.places[item.ticket]].key }
 
 // Push adds an item that is in no queue.
 func (q *Queue[T]) Push(item *Item[T], key Key) {
-	q.heap = append(q.heap, entry[T]{})
-	q.raise(len(q.heap)-1, entry[T]{key, item})
+	for len(q.spare) == 0 {
+		if len(q.items) > 0 { // Ticket zero is never given.
+			q.spare = append(q.spare, int32(len(q.items)))
+		}
+		q.items, q.places = append(q.items, nil), append(q.places, 0)
+	}
+	last := len(q.spare) - 1
+	item.ticket, q.spare = q.spare[last], q.spare[:last]
+	q.items[item.ticket] = item
+	q.entries = append(q.entries, entry{})
+	q.raise(len(q.entries)-1, entry{key, item.ticket})
 }
 
 // Remove takes an item out of q. It does nothing to an item that is in no queue.
 func (q *Queue[T]) Remove(item *Item[T]) {
-	if !item.Queued() {
-		return
+	if item.Queued() {
+		q.fill(int(q.places[item.ticket]))
+		q.spare, item.ticket = append(q.spare, item.ticket), 0
 	}
-	hole, size := item.place-1, len(q.heap)-1
-	item.place = 0
-	last := q.heap[size]
-	heap := q.heap[:size]
-	q.heap = heap
-	if hole == size {
+}
+
+// Clear removes every item.
+func (q *Queue[T]) Clear() {
+	for len(q.entries) > 0 {
+		q.Remove(q.items[q.entries[len(q.entries)-1].ticket])
+	}
+}
+
+// fill closes the hole that an entry leaves.
+func (h *heap) fill(hole int) {
+	size := len(h.entries) - 1
+	last, entries, places := h.entries[size], h.entries[:size], h.places
+	if h.entries = entries; hole == size {
 		return
 	}
 	// The last entry nearly always belongs at the bottom, so sink the hole there first.
 	for first := hole*arity + 1; first < size; first = hole*arity + 1 {
-		least := first + leastOf(heap[first:min(first+arity, size)])
-		heap[hole] = heap[least]
-		heap[hole].item.place = hole + 1
+		least := first + leastOf(entries[first:min(first+arity, size)])
+		places[entries[least].ticket] = int32(hole)
+		entries[hole] = entries[least]
 		hole = least
 	}
-	q.raise(hole, last)
+	h.raise(hole, last)
 }
 
 // leastOf picks among siblings by arithmetic: which is least is a coin toss that no branch predictor wins.
-func leastOf[T any](siblings []entry[T]) int {
+func leastOf(siblings []entry) int {
 	if len(siblings) == arity {
 		left, right := siblings[1].key.before(&siblings[0].key), 2+siblings[3].key.before(&siblings[2].key)
 		return left + (right-left)*siblings[right].key.before(&siblings[left].key)
@@ -90,17 +121,16 @@ func leastOf[T any](siblings []entry[T]) int {
 	return least
 }
 
-func (q *Queue[T]) raise(hole int, e entry[T]) {
-	heap := q.heap
+func (h *heap) raise(hole int, e entry) {
+	entries, places := h.entries, h.places
 	for hole > 0 {
 		parent := (hole - 1) / arity
-		if !e.key.Less(heap[parent].key) {
+		if e.key.before(&entries[parent].key) == 0 {
 			break
 		}
-		heap[hole] = heap[parent]
-		heap[hole].item.place = hole + 1
+		places[entries[parent].ticket] = int32(hole)
+		entries[hole] = entries[parent]
 		hole = parent
 	}
-	heap[hole] = e
-	e.item.place = hole + 1
+	entries[hole], places[e.ticket] = e, int32(hole)
 }

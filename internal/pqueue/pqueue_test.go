@@ -14,6 +14,10 @@ func TestQueueMatchesAScan(t *testing.T) {
 	items := make([]Item[int], 200)
 	keys := map[int]Key{}
 	for step := range 20_000 {
+		if step%5000 == 0 {
+			queue.Clear()
+			clear(keys)
+		}
 		i := rng.IntN(len(items))
 		if _, queued := keys[i]; queued != items[i].Queued() {
 			t.Fatalf("step %d: item %d is queued: %v, want %v", step, i, !queued, queued)
@@ -33,7 +37,7 @@ func TestQueueMatchesAScan(t *testing.T) {
 		want := slices.MinFunc(slices.Collect(maps.Values(keys)), func(a, b Key) int {
 			return cmp.Or(cmp.Compare(a.A, b.A), cmp.Compare(a.B, b.B), cmp.Compare(a.C, b.C))
 		})
-		item, got := queue.First()
+		item, got := queue.First(), queue.FirstKey()
 		if got != want || keys[item.Value] != want || queue.Key(item) != want {
 			t.Fatalf("step %d: first is %v, want %v", step, got, want)
 		}

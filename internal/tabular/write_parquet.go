@@ -1,7 +1,9 @@
 package tabular
 
 import (
+	"cmp"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -28,7 +30,8 @@ type parquetEncoder struct {
 	texts   []parquet.ByteArray
 }
 
-// start waits for the first batch, which shows where a dictionary pays.
+// start waits for the first batch, which shows where compression pays. On ids and times
+// it would take most of the time and save little, and a dictionary is slower still.
 func (e *parquetEncoder) start(first batch) error {
 	properties := []parquet.WriterProperty{
 		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false), parquet.WithStats(false),
@@ -39,7 +42,9 @@ func (e *parquetEncoder) start(first batch) error {
 		var logical schema.LogicalType = schema.NoLogicalType{}
 		if col.Kind == Text {
 			logical = schema.StringLogicalType{}
-			properties = append(properties, parquet.WithDictionaryFor(col.Name, repeatsItself(&first[i])))
+		}
+		if isVaried(&first[i]) {
+			properties = append(properties, parquet.WithCompressionFor(col.Name, compress.Codecs.Uncompressed))
 		}
 		field, err := schema.NewPrimitiveNodeLogical(col.Name, parquet.Repetitions.Optional, logical, physicalTypes[col.Kind], -1, -1)
 		if err != nil {
@@ -56,12 +61,17 @@ func (e *parquetEncoder) start(first batch) error {
 	return err
 }
 
-func repeatsItself(c *cells) bool {
-	distinct := map[string]bool{}
-	for i := range c.ends {
-		distinct[string(c.textAt(i))] = true
+// isVaried reports whether a full batch has text or floats that mostly differ.
+func isVaried(c *cells) bool {
+	texts := make([]string, len(c.ends))
+	for i := range texts {
+		texts[i] = string(c.textAt(i))
 	}
-	return len(distinct) <= len(c.present)/4
+	return distinct(texts)+distinct(c.floats) > batchRows*3/4
+}
+
+func distinct[T cmp.Ordered](values []T) int {
+	return len(slices.Compact(slices.Sorted(slices.Values(values))))
 }
 
 func (e *parquetEncoder) encode(b batch) (err error) {

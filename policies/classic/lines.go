@@ -67,6 +67,9 @@ func (s *lines) file(c *sim.Cluster, job *sim.Job, key pqueue.Key) {
 }
 
 func (s *lines) unfile(job *sim.Job) {
+	if len(s.families) == 0 {
+		return
+	}
 	t := s.tickets.at(job.Slot)
 	l := t.value.line
 	if l == nil {

@@ -63,7 +63,7 @@ const requeues = sim.JobReady | sim.JobWithdrawn | sim.JobEnded | sim.PodEvicted
 func (q *queue) Watches() sim.ChangeKind { return requeues | sim.PodGone | sim.NodeOpened }
 
 func (q *queue) Notice(_ *sim.Cluster, change sim.Change) {
-	if change.Kind&requeues == 0 {
+	if change.Kind&requeues == 0 || change.Kind != sim.JobReady && q.waiting.Len() == 0 {
 		return
 	}
 	item := q.items.at(change.Job.Slot)
@@ -91,10 +91,7 @@ func (q *queue) startHead(c sim.SchedulerControls) *sim.Job {
 	return job
 }
 
-func (q *queue) head() *sim.Job {
-	item, _ := q.waiting.First()
-	return item.Value
-}
+func (q *queue) head() *sim.Job { return q.waiting.First().Value }
 
 func (q *queue) plan(c sim.SchedulerControls, pods *sim.JobShape, place sim.Picker) (fits bool) {
 	q.slots, fits = c.Space().Plan(q.slots[:0], pods, place)

@@ -13,8 +13,10 @@ type reservation struct {
 	// latest first, are gone by the reserved time; those in later, earliest first, are not.
 	sooner, later pqueue.Queue[*sim.Pod]
 	stays         slotted[stay] // By pod slot.
-	// future is what will be free at the reserved time. It is made when first needed.
-	future *sim.Draft
+	// future is what will be free at the reserved time. It and the two queues exist
+	// only while they are of use: upkeep counts down the changes until they are dropped.
+	future              *sim.Draft
+	upkeep, rebuildCost int
 	// head is the shape that the time was found for, or nil if the future has since gained room for it.
 	head *sim.JobShape
 	at   units.Time
@@ -33,34 +35,63 @@ type stay struct {
 }
 
 func (r *reservation) notice(now units.Time, change sim.Change) {
-	switch change.Kind {
+	switch pod := change.Pod; change.Kind {
 	case sim.PodBound:
-		r.add(change.Pod, now+length(change.Job))
-	case sim.PodEvicted:
-		r.remove(change.Pod)
-		r.add(change.Pod, change.Pod.Leaves)
-		r.head = nil
-	case sim.PodGone:
-		r.remove(change.Pod)
-	case sim.NodeOpened, sim.NodeClosed:
-		for r.sooner.Len() > 0 {
-			r.postponeLast()
+		r.stays.at(pod.Slot).end = now + length(change.Job)
+		if r.upkeep--; r.future != nil && r.upkeep >= 0 {
+			r.add(pod)
+		} else {
+			r.drop()
 		}
+	case sim.PodEvicted:
+		if r.future != nil {
+			r.remove(pod)
+		}
+		if r.stays.at(pod.Slot).end = pod.Leaves; r.future != nil {
+			r.add(pod)
+			r.head = nil
+		}
+	case sim.PodGone:
+		if r.future != nil {
+			r.remove(pod)
+		}
+	case sim.NodeOpened, sim.NodeClosed:
+		r.drop()
+	}
+}
+
+func (r *reservation) build(c *sim.Cluster) {
+	r.future, r.at, r.rebuildCost = c.Space().Draft(), units.Unknown, 0
+	r.oneGPU = c.Shapes().Pod(sim.Resources{GPU: units.Whole}, nil, nil)
+	for pool := range c.Fleet().Pools {
+		for _, node := range c.Nodes(sim.PoolID(pool)) {
+			for pod := range node.Pods() {
+				s := r.stays.at(pod.Slot)
+				s.Value, s.sooner = pod, false
+				r.later.Push(&s.Item, pqueue.Key{A: int64(s.end)})
+			}
+			r.rebuildCost++
+		}
+	}
+	r.rebuildCost += r.later.Len()
+}
+
+func (r *reservation) drop() {
+	if r.future != nil {
+		r.sooner.Clear()
+		r.later.Clear()
 		r.future, r.head = nil, nil
 	}
 }
 
-func (r *reservation) add(pod *sim.Pod, end units.Time) {
+func (r *reservation) add(pod *sim.Pod) {
 	s := r.stays.at(pod.Slot)
-	s.Value, s.end, s.sooner = pod, end, r.future != nil && end <= r.at
-	if s.sooner {
-		r.sooner.Push(&s.Item, pqueue.Key{A: -int64(end)})
+	if s.Value, s.sooner = pod, s.end <= r.at; s.sooner {
+		r.sooner.Push(&s.Item, pqueue.Key{A: -int64(s.end)})
 		return
 	}
-	r.later.Push(&s.Item, pqueue.Key{A: int64(end)})
-	if r.future != nil {
-		r.future.Take(pod.Node, pod.Shape, pod.Devices)
-	}
+	r.later.Push(&s.Item, pqueue.Key{A: int64(s.end)})
+	r.future.Take(pod.Node, pod.Shape, pod.Devices)
 }
 
 func (r *reservation) remove(pod *sim.Pod) {
@@ -72,9 +103,8 @@ func (r *reservation) remove(pod *sim.Pod) {
 			r.settled = false
 		}
 	default:
-		if r.later.Remove(&s.Item); r.future != nil {
-			r.endEarly(pod)
-		}
+		r.later.Remove(&s.Item)
+		r.endEarly(pod)
 	}
 }
 
@@ -95,13 +125,12 @@ func (r *reservation) endEarly(pod *sim.Pod) {
 // settle returns when a head that does not fit now is expected to, or units.Forever.
 // It moves the reserved time from where it last stood, so it pays only for the difference.
 func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
-	now := c.Now()
-	if r.settled && head == r.head && r.at > now {
-		return r.at
-	}
 	if r.future == nil {
-		r.future = c.Space().Draft()
-		r.oneGPU = c.Shapes().Pod(sim.Resources{GPU: units.Whole}, nil, nil)
+		r.build(c)
+	}
+	now := c.Now()
+	if r.upkeep = r.rebuildCost; r.settled && head == r.head && r.at > now {
+		return r.at
 	}
 	before := r.at
 	r.advanceTo(now) // A job past its limit is expected to end at once.
@@ -115,8 +144,7 @@ func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
 			r.at = units.Forever
 			break
 		}
-		_, key := r.later.First()
-		r.at = units.Time(key.A)
+		r.at = units.Time(r.later.FirstKey().A)
 		r.advanceTo(r.at)
 	}
 	if head != r.head || r.at > before {
@@ -127,14 +155,13 @@ func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
 }
 
 func (r *reservation) lastEnd() units.Time {
-	_, key := r.sooner.First()
-	return units.Time(-key.A)
+	return units.Time(-r.sooner.FirstKey().A)
 }
 
 // advanceTo frees in the future every pod that is expected to end by then.
 func (r *reservation) advanceTo(then units.Time) {
 	for r.later.Len() > 0 {
-		item, key := r.later.First()
+		item, key := r.later.First(), r.later.FirstKey()
 		if units.Time(key.A) > then {
 			return
 		}
@@ -148,7 +175,7 @@ func (r *reservation) advanceTo(then units.Time) {
 
 // postponeLast undoes advanceTo for one pod.
 func (r *reservation) postponeLast() {
-	item, key := r.sooner.First()
+	item, key := r.sooner.First(), r.sooner.FirstKey()
 	pod := item.Value
 	r.sooner.Remove(item)
 	r.later.Push(item, pqueue.Key{A: -key.A})

@@ -37,11 +37,16 @@ var widths = []units.Time{
 // is not known ahead, so a period's bins merge whenever there are too many.
 type timeline struct {
 	now  units.Time
-	bins []bin // The last is being filled.
+	bins []bin
+	// The bin being filled. Its bands keep their own sums.
+	period sim.Period
+	start  units.Time
+	sums   [gaugeCount]float64
 	// first is the first bin of the present period, and width the length of its bins.
 	first  int
 	width  units.Time
 	bands  []band
+	use    []bandUse
 	bandOf [][]int32 // By pool and node number.
 }
 
@@ -51,15 +56,25 @@ type bin struct {
 	sums       []float64 // Level times microseconds, for each series.
 }
 
-// band is booked only when it changes or a bin closes.
 type band struct {
 	Band
-	gpus, allocated units.Milli
-	since           units.Time
+	gpus units.Milli
+}
+
+// bandUse is booked only when it changes or a bin closes.
+type bandUse struct {
+	allocated units.Milli
+	since     units.Time
+	sum       float64
+}
+
+func (u *bandUse) book(now units.Time) {
+	u.sum += float64(now-u.since) * float64(u.allocated)
+	u.since = now
 }
 
 func newTimeline(fleet *sim.Fleet) *timeline {
-	t := &timeline{bandOf: make([][]int32, len(fleet.Pools))}
+	t := &timeline{width: widths[0], bandOf: make([][]int32, len(fleet.Pools))}
 	gpuNodes := 0
 	for _, pool := range fleet.Pools {
 		if pool.Node.GPU > 0 {
@@ -76,58 +91,54 @@ func newTimeline(fleet *sim.Fleet) *timeline {
 			t.bands = append(t.bands, band{Band: Band{Pool: pool.Name, FirstNode: first, Nodes: nodes}, gpus: pool.Node.GPU * units.Milli(nodes)})
 		}
 	}
+	t.use = make([]bandUse, len(t.bands))
 	return t
 }
 
-func (t *timeline) last() *bin { return &t.bins[len(t.bins)-1] }
-
 func (t *timeline) elapse(period sim.Period, to units.Time, g *sim.Gauges) {
+	if period != t.period {
+		t.closeBin()
+		t.period, t.first, t.width = period, len(t.bins), widths[0]
+	}
 	for t.now < to {
-		if len(t.bins) == 0 || t.last().period != period || t.now == t.last().start+t.width {
-			t.openBin(period)
+		if t.now == t.start+t.width {
+			if t.closeBin(); len(t.bins)-t.first == mostBins {
+				t.widen()
+			}
 		}
-		b := t.last()
-		b.end = min(to, b.start+t.width)
-		span, sums := float64(b.end-t.now), (*[gaugeCount]float64)(b.sums)
-		sums[allocated] += span * float64(g.Allocated)
-		sums[fragmented] += span * float64(g.Fragmented)
-		sums[blocked] += span * float64(g.Blocked)
-		sums[idle] += span * float64(g.Idle)
-		sums[unavailable] += span * float64(g.Unavailable)
-		sums[waitingGPUs] += span * float64(g.WaitingGPUs)
-		sums[waitingJobs] += span * float64(g.WaitingJobs)
-		sums[runningJobs] += span * float64(g.RunningJobs)
-		t.now = b.end
+		end := min(to, t.start+t.width)
+		span := float64(end - t.now)
+		t.sums[allocated] += span * float64(g.Allocated)
+		t.sums[idle] += span * float64(g.Idle)
+		t.sums[unavailable] += span * float64(g.Unavailable)
+		t.sums[runningJobs] += span * float64(g.RunningJobs)
+		if g.WaitingJobs > 0 {
+			t.sums[fragmented] += span * float64(g.Fragmented)
+			t.sums[blocked] += span * float64(g.Blocked)
+			t.sums[waitingGPUs] += span * float64(g.WaitingGPUs)
+			t.sums[waitingJobs] += span * float64(g.WaitingJobs)
+		}
+		t.now = end
 	}
 }
 
 func (t *timeline) allocate(node sim.NodeID, gained units.Milli) {
-	index := int(t.bandOf[node.Pool][node.Number])
-	t.bookBand(index)
-	t.bands[index].allocated += gained
+	use := &t.use[t.bandOf[node.Pool][node.Number]]
+	use.book(t.now)
+	use.allocated += gained
 }
 
-func (t *timeline) bookBand(index int) {
-	if b := &t.bands[index]; b.since < t.now {
-		t.last().sums[gaugeCount+index] += float64(t.now-b.since) * float64(b.allocated)
-		b.since = t.now
+func (t *timeline) closeBin() {
+	if t.now == t.start {
+		return
 	}
-}
-
-func (t *timeline) bookBands() {
-	for index := range t.bands {
-		t.bookBand(index)
+	sums := append(make([]float64, 0, gaugeCount+len(t.use)), t.sums[:]...)
+	for i := range t.use {
+		t.use[i].book(t.now)
+		sums, t.use[i].sum = append(sums, t.use[i].sum), 0
 	}
-}
-
-func (t *timeline) openBin(period sim.Period) {
-	t.bookBands()
-	if len(t.bins) == 0 || t.last().period != period {
-		t.first, t.width = len(t.bins), widths[0]
-	} else if len(t.bins)-t.first == mostBins {
-		t.widen()
-	}
-	t.bins = append(t.bins, bin{period, t.now, t.now, make([]float64, gaugeCount+len(t.bands))})
+	t.bins = append(t.bins, bin{t.period, t.start, t.now, sums})
+	t.start, t.sums = t.now, [gaugeCount]float64{}
 }
 
 func (t *timeline) widen() {
@@ -156,7 +167,7 @@ var periodNames = [sim.Periods]Period{InWarmup, InWindow, InDrain}
 
 // tables returns the means of each bin.
 func (t *timeline) tables() (intervals []Interval, heat []Band) {
-	t.bookBands()
+	t.closeBin()
 	for _, b := range t.bins {
 		span := float64(b.end - b.start)
 		gpus := func(sum float64) float64 { return tidy(sum / span / float64(units.Whole)) }
