@@ -149,7 +149,12 @@ func (s *Space) search(job *JobShape) bool {
 }
 
 func (s *Space) fitsSet(set PodSet) bool {
-	request := &set.Pod.Request
+	request, empty := &set.Pod.Request, 0
+	for _, pool := range set.Pod.Pools {
+		if empty += s.pools[pool].empty; empty >= set.Count {
+			return true
+		}
+	}
 	if set.Count > 1 && request.GPU > 0 && !s.gpusSuffice(set) {
 		return false
 	}

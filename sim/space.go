@@ -29,9 +29,11 @@ type Space struct {
 type room struct {
 	gpu, cpu units.Milli
 	memory   units.Bytes
-	// largest is the most GPU that one pod can have: all whole devices, or else the largest share.
-	largest units.Milli
-	open    bool
+	// whole is the part of gpu on idle devices, and share the most on any other.
+	whole units.Milli
+	share uint16
+	open  bool
+	pods  int32
 }
 
 type poolSpace struct {
@@ -41,6 +43,7 @@ type poolSpace struct {
 	deviceFree          []uint16 // Thousandths, gpus for each node.
 	extendedFree        []int64  // extendedKinds for each node.
 	free                Resources
+	empty               int // Open nodes with no pod.
 	index               nodeIndex
 }
 
@@ -60,7 +63,7 @@ func newSpace(fleet *Fleet, nodes func(*Pool) int) *Space {
 func (s *Space) setOpen(node NodeID, open bool) {
 	p := &s.pools[node.Pool]
 	for len(p.rooms) <= int(node.Number) {
-		p.rooms = append(p.rooms, room{gpu: p.node.GPU, cpu: p.node.CPU, memory: p.node.Memory, largest: p.node.GPU})
+		p.rooms = append(p.rooms, room{gpu: p.node.GPU, cpu: p.node.CPU, memory: p.node.Memory, whole: p.node.GPU})
 		for range p.gpus {
 			p.deviceFree = append(p.deviceFree, uint16(units.Whole))
 		}
@@ -84,18 +87,23 @@ func (s *Space) noteChange(node NodeID, gained bool) {
 func (p *poolSpace) list(number int32) {
 	if r := &p.rooms[number]; r.open {
 		p.index.add(int(number), r)
-		p.free.GPU += r.gpu
-		p.free.CPU += r.cpu
-		p.free.Memory += r.memory
+		p.count(r, +1)
 	}
 }
 
 func (p *poolSpace) unlist(number int32) {
 	if r := &p.rooms[number]; r.open {
 		p.index.remove(int(number), r)
-		p.free.GPU -= r.gpu
-		p.free.CPU -= r.cpu
-		p.free.Memory -= r.memory
+		p.count(r, -1)
+	}
+}
+
+func (p *poolSpace) count(r *room, sign int) {
+	p.free.GPU += r.gpu * units.Milli(sign)
+	p.free.CPU += r.cpu * units.Milli(sign)
+	p.free.Memory += r.memory * units.Bytes(sign)
+	if r.pods == 0 {
+		p.empty += sign
 	}
 }
 
@@ -119,6 +127,7 @@ func (s *Space) change(node NodeID, pod *PodShape, devices []Device, sign int64)
 func (p *poolSpace) change(number int32, request *Resources, devices []Device, sign int64) {
 	p.unlist(number)
 	r := &p.rooms[number]
+	r.pods -= int32(sign)
 	r.gpu += request.GPU * units.Milli(sign)
 	r.cpu += request.CPU * units.Milli(sign)
 	r.memory += request.Memory * units.Bytes(sign)
@@ -127,25 +136,28 @@ func (p *poolSpace) change(number int32, request *Resources, devices []Device, s
 			p.extended(number)[i] += amount * sign
 		}
 	}
-	if len(devices) > 0 {
-		free := p.devices(number)
-		each := uint16(int64(min(request.GPU, units.Whole)) * sign)
-		for _, device := range devices {
-			free[device] += each
-		}
-		var whole, share uint16
+	free, each := p.devices(number), uint16(int64(min(request.GPU, units.Whole))*sign)
+	for _, device := range devices {
+		free[device] += each
+	}
+	if request.GPU >= units.Whole {
+		r.whole += request.GPU * units.Milli(sign)
+	} else if request.GPU > 0 {
+		r.whole, r.share = 0, 0
 		for _, milli := range free {
-			whole += milli / uint16(units.Whole)
-			share = max(share, milli)
+			if units.Milli(milli) == units.Whole {
+				r.whole += units.Whole
+			} else {
+				r.share = max(r.share, milli)
+			}
 		}
-		r.largest = max(units.Milli(whole)*units.Whole, units.Milli(share))
 	}
 	p.list(number)
 }
 
 func (p *poolSpace) holds(number int32, request *Resources) bool {
 	r := &p.rooms[number]
-	return r.largest >= request.GPU && r.cpu >= request.CPU && r.memory >= request.Memory && r.open &&
+	return max(r.whole, units.Milli(r.share)) >= request.GPU && r.cpu >= request.CPU && r.memory >= request.Memory && r.open &&
 		(len(request.Extended) == 0 || coversExtended(p.extended(number), request.Extended))
 }
 
@@ -168,7 +180,7 @@ func (p *poolSpace) copies(number int32, request *Resources, most int) int {
 		}
 		limit(shares, 1)
 	} else {
-		limit(int64(r.largest), int64(request.GPU))
+		limit(int64(r.whole), int64(request.GPU))
 	}
 	limit(int64(r.cpu), int64(request.CPU))
 	limit(int64(r.memory), int64(request.Memory))

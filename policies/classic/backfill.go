@@ -17,9 +17,7 @@ type backfill struct {
 	reservation *reservation
 	// unfiled jobs are in no line yet: most start at once and never need one.
 	unfiled []*sim.Job
-	// round changes with what is free, which is when a placement that failed is worth another try.
-	round  int
-	search search
+	search  search
 }
 
 // search is the state of one look for the next job to backfill.
@@ -50,7 +48,6 @@ func (b *backfill) Notice(c *sim.Cluster, change sim.Change) {
 func (b *backfill) Act(c sim.SchedulerControls) {
 	for job := b.startHead(c); job != nil; job = b.startHead(c) {
 		b.unfile(job)
-		b.reservation.settled = false // A head pays it no heed.
 	}
 	for _, job := range b.unfiled {
 		if b.items.at(job.Slot).Queued() {
@@ -58,7 +55,6 @@ func (b *backfill) Act(c sim.SchedulerControls) {
 		}
 	}
 	b.unfiled = b.unfiled[:0]
-	b.round++
 	for b.waiting.Len() > 1 && b.findNext(c.Cluster) {
 		b.try(c, b.search.found)
 	}
@@ -77,11 +73,10 @@ func (b *backfill) try(c sim.SchedulerControls, next *treap[ticket]) {
 	case planned:
 		b.unfile(job)
 		b.start(c, job)
-		b.round++
 	case long:
-		line.longFailed = b.round
+		line.longFailed = b.reservation.round
 	default: // Only a mix of pod sets can fit and yet defeat the placement.
-		line.failed = b.round
+		line.failed = b.reservation.round
 	}
 }
 
@@ -141,8 +136,8 @@ func (b *backfill) mayStart(t *treap[*line]) bool {
 
 func (b *backfill) consider(l *line) {
 	s := &b.search
-	mayOutlast := s.longFits && l.longFailed != b.round
-	if l.failed == b.round || !mayOutlast && l.place.own.length > s.gap || !s.space.Fits(l.shape) {
+	mayOutlast := s.longFits && l.longFailed != b.reservation.round
+	if l.failed == b.reservation.round || !mayOutlast && l.place.own.length > s.gap || !s.space.Fits(l.shape) {
 		return
 	}
 	next := l.first

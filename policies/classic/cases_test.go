@@ -79,6 +79,10 @@ func TestCasesWorkedByHand(t *testing.T) {
 			[]job{{0, 3, 10, 1, 6, 0}, {1, 1, 0, 1, 8, 0}, {2, 5, 0, 1, 2, 0}}, []units.Time{0, 7, 2},
 		},
 		{
+			"a gang with spare room for only one of its pods waits", "backfill", "best-fit", 1,
+			[]job{{0, 10, 2, 1, 4, 0}, {1, 1, 0, 1, 6, 0}, {3, 1, 0, 2, 2, 0}}, []units.Time{0, 10, 11},
+		},
+		{
 			"a job past its limit is expected to end at once, and is not killed", "backfill", "best-fit", 1,
 			[]job{{0, 10, 2, 1, 6, 0}, {1, 1, 0, 1, 8, 0}, {3, 1, 0, 1, 2, 0}}, []units.Time{0, 10, 11},
 		},

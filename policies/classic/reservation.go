@@ -20,11 +20,13 @@ type reservation struct {
 	// head is the shape that the time was found for, or nil if the future has since gained room for it.
 	head *sim.JobShape
 	at   units.Time
-	// settled is whether that time still stands.
-	settled bool
+	// mayBeEarlier is whether a pod has ended that could bring that time forward.
+	mayBeEarlier bool
 
 	// epoch changes whenever the head may have come to spare room on any node.
 	epoch int
+	// round changes with anything free now or then, which is when a placement that failed is worth another try.
+	round int
 	spare
 }
 
@@ -35,6 +37,9 @@ type stay struct {
 }
 
 func (r *reservation) notice(now units.Time, change sim.Change) {
+	if change.Kind != sim.JobReady {
+		r.round++
+	}
 	switch pod := change.Pod; change.Kind {
 	case sim.PodBound:
 		r.stays.at(pod.Slot).end = now + length(change.Job)
@@ -100,7 +105,7 @@ func (r *reservation) remove(pod *sim.Pod) {
 	case !s.Queued():
 	case s.sooner:
 		if r.sooner.Remove(&s.Item); s.end == r.at {
-			r.settled = false
+			r.mayBeEarlier = true
 		}
 	default:
 		r.later.Remove(&s.Item)
@@ -117,7 +122,7 @@ func (r *reservation) endEarly(pod *sim.Pod) {
 	}
 	r.future.Give(pod.Node, pod.Shape, pod.Devices)
 	*r.claimOn(pod.Node) = 0
-	if r.settled = false; before < 0 || roomForHead() != before {
+	if r.mayBeEarlier = true; before < 0 || roomForHead() != before {
 		r.head = nil
 	}
 }
@@ -128,29 +133,34 @@ func (r *reservation) settle(c *sim.Cluster, head *sim.JobShape) units.Time {
 	if r.future == nil {
 		r.build(c)
 	}
-	now := c.Now()
-	if r.upkeep = r.rebuildCost; r.settled && head == r.head && r.at > now {
-		return r.at
-	}
-	before := r.at
-	r.advanceTo(now) // A job past its limit is expected to end at once.
-	for r.sooner.Len() > 0 && r.lastEnd() > now && r.future.Fits(head) {
-		for end := r.lastEnd(); r.sooner.Len() > 0 && r.lastEnd() == end; {
-			r.postponeLast()
+	r.upkeep = r.rebuildCost
+	now, before := c.Now(), r.at
+	if head != r.head || r.mayBeEarlier {
+		for r.sooner.Len() > 0 && r.lastEnd() > now && r.future.Fits(head) {
+			for end := r.lastEnd(); r.sooner.Len() > 0 && r.lastEnd() == end; {
+				r.postponeLast()
+			}
 		}
+		r.at, r.mayBeEarlier = now, false
 	}
-	for r.at = now; !r.future.Fits(head); {
+	if r.at <= now { // A job past its limit is expected to end at once.
+		r.advanceTo(now)
+	}
+	for !r.future.Fits(head) && r.at < units.Forever {
 		if r.later.Len() == 0 {
-			r.at = units.Forever
-			break
+			r.advanceTo(units.Forever)
+		} else {
+			r.advanceTo(units.Time(r.later.FirstKey().A))
 		}
-		r.at = units.Time(r.later.FirstKey().A)
-		r.advanceTo(r.at)
 	}
+
 	if head != r.head || r.at > before {
 		r.epoch++
 	}
-	r.head, r.settled = head, true
+	if head != r.head || r.at != before {
+		r.round++
+	}
+	r.head = head
 	return r.at
 }
 
@@ -158,8 +168,9 @@ func (r *reservation) lastEnd() units.Time {
 	return units.Time(-r.sooner.FirstKey().A)
 }
 
-// advanceTo frees in the future every pod that is expected to end by then.
+// advanceTo moves the reserved time on, and frees every pod that is expected to end by then.
 func (r *reservation) advanceTo(then units.Time) {
+	r.at = then
 	for r.later.Len() > 0 {
 		item, key := r.later.First(), r.later.FirstKey()
 		if units.Time(key.A) > then {

@@ -1,6 +1,8 @@
 package classic
 
 import (
+	"slices"
+
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -92,6 +94,9 @@ func (r *reservation) headSpares(node sim.NodeID) bool {
 }
 
 func (r *reservation) headFitsWith(node sim.NodeID, pod *sim.PodShape) bool {
+	if !slices.ContainsFunc(r.head.Sets, func(set sim.PodSet) bool { return r.future.Holds(node, set.Pod) }) {
+		return true
+	}
 	defer r.giveBack(r.take(node, pod))
 	return r.future.Fits(r.head)
 }
