@@ -105,16 +105,17 @@ func (o *runOptions) replay(ctx context.Context, source scenarios.Source, table 
 
 	var result *results.Result
 	progress.count("Simulating", scenario.Jobs.Len())
-	err = draft.Write(results.JobsFile(format), func(w io.Writer) error {
+	err = draft.Write(results.JobsFile(format), func(w io.Writer) (err error) {
 		jobs, err := results.NewJobsTable(w, format, scenario.Subject())
 		if err != nil {
 			return err
 		}
+		defer func() { err = errors.Join(err, jobs.Close()) }()
 		result, err = scenario.Run(ctx, func(record *sim.Record) {
 			jobs.Add(record)
 			progress.step()
 		})
-		return errors.Join(err, jobs.Close())
+		return err
 	})
 	if err != nil {
 		return nil, err

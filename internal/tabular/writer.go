@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 )
 
 // Kind is the type of a column. Any cell may be null.
@@ -27,11 +26,7 @@ type Column struct {
 // Tag is a fact about a whole table, such as its version. Only Parquet has a place for it.
 type Tag struct{ Key, Value string }
 
-const (
-	batchRows = 4096
-	// A few batches in flight let the caller run on while a row group is flushed.
-	batchesInFlight = 8
-)
+const batchRows = 4096
 
 // cells is one column of a batch. Nulls take no place among the values.
 type cells struct {
@@ -67,14 +62,13 @@ type encoder interface {
 	finish() error
 }
 
-// Writer takes a table cell by cell and encodes it in the background. Equal rows give equal bytes.
-// A cell of the wrong kind or a row of the wrong length is a bug, and panics. Every Writer must be closed.
+// Writer takes a table cell by cell and encodes it in batches. Equal rows give equal bytes.
+// A cell of the wrong kind or a row of the wrong length is a bug, and panics.
 type Writer struct {
-	batch       batch
-	column      int
-	full, empty chan batch
-	done        chan struct{}
-	err         atomic.Pointer[error]
+	encoder encoder
+	batch   batch
+	column  int
+	err     error
 }
 
 // NewWriter starts a table on w.
@@ -93,36 +87,22 @@ func NewWriter(w io.Writer, f Format, cols []Column, tags ...Tag) (*Writer, erro
 	default:
 		return nil, fmt.Errorf("unknown table format %q", f)
 	}
-	writer := &Writer{full: make(chan batch, batchesInFlight), empty: make(chan batch, batchesInFlight), done: make(chan struct{})}
-	for range batchesInFlight {
-		b := make(batch, len(cols))
-		for i, col := range cols {
-			b[i].kind = col.Kind
-		}
-		writer.empty <- b
+	writer := &Writer{encoder: enc, batch: make(batch, len(cols))}
+	for i, col := range cols {
+		writer.batch[i].kind = col.Kind
 	}
-	writer.batch = <-writer.empty
-	go writer.encodeAll(enc)
 	return writer, nil
 }
 
-func (w *Writer) encodeAll(enc encoder) {
-	defer close(w.done)
-	for b := range w.full {
-		w.attempt(func() error { return enc.encode(b) })
-		b.reset()
-		w.empty <- b
-	}
-	w.attempt(enc.finish)
+func (w *Writer) flush() {
+	w.attempt(func() error { return w.encoder.encode(w.batch) })
+	w.batch.reset()
 }
 
 // attempt runs step unless an earlier one has failed.
 func (w *Writer) attempt(step func() error) {
-	if w.Err() != nil {
-		return
-	}
-	if err := catching(step); err != nil {
-		w.err.Store(&err)
+	if w.err == nil {
+		w.err = catching(step)
 	}
 }
 
@@ -189,28 +169,21 @@ func (w *Writer) EndRow() {
 	}
 	w.column = 0
 	if w.batch.rows() == batchRows {
-		w.full <- w.batch
-		w.batch = <-w.empty
+		w.flush()
 	}
 }
 
 // Err returns the first error so far. Rows written after one are discarded.
-func (w *Writer) Err() error {
-	if err := w.err.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
+func (w *Writer) Err() error { return w.err }
 
 // Close finishes the table and returns the first error. It leaves the underlying writer open, and may be called twice.
 func (w *Writer) Close() error {
 	if w.batch != nil {
 		if w.column == 0 { // A deferred Close may find half a row.
-			w.full <- w.batch
+			w.flush()
 		}
 		w.batch = nil
-		close(w.full)
-		<-w.done
+		w.attempt(w.encoder.finish)
 	}
-	return w.Err()
+	return w.err
 }

@@ -2,6 +2,7 @@ package results
 
 import (
 	"io"
+	"sync"
 
 	"github.com/rackcast/rackcast/internal/tabular"
 	"github.com/rackcast/rackcast/models/units"
@@ -29,20 +30,48 @@ var jobColumns = []tabular.Column{
 	{Name: "reason", Kind: tabular.Text},
 }
 
-// JobsTable streams a row for each job, so that no run holds them all.
+// JobsTable streams a row for each job, so that no run holds them all. Rows are made on another core.
 type JobsTable struct {
-	subject Subject
-	rows    *tabular.Writer
+	subject     Subject
+	rows        *tabular.Writer
+	batch       []sim.Record
+	full, empty chan []sim.Record
+	written     sync.WaitGroup
 }
 
-// NewJobsTable starts the table on w. It must be closed.
+// NewJobsTable starts the table on w. It must be closed, once.
 func NewJobsTable(w io.Writer, format tabular.Format, subject Subject) (*JobsTable, error) {
+	// Enough batches let the run go on while a row group is flushed.
+	const batches, batchSize = 32, 1024
 	rows, err := tabular.NewWriter(w, format, jobColumns)
-	return &JobsTable{subject, rows}, err
+	if err != nil {
+		return nil, err
+	}
+	t := &JobsTable{subject: subject, rows: rows, full: make(chan []sim.Record, batches), empty: make(chan []sim.Record, batches)}
+	for range batches {
+		t.empty <- make([]sim.Record, 0, batchSize)
+	}
+	t.batch = <-t.empty
+	t.written.Go(func() {
+		for batch := range t.full {
+			for i := range batch {
+				t.write(&batch[i])
+			}
+			t.empty <- batch[:0]
+		}
+	})
+	return t, nil
 }
 
-// Add writes a job's row.
+// Add takes a job's record.
 func (t *JobsTable) Add(record *sim.Record) {
+	if t.batch = append(t.batch, *record); len(t.batch) == cap(t.batch) {
+		t.full <- t.batch
+		t.batch = <-t.empty
+	}
+}
+
+func (t *JobsTable) write(record *sim.Record) {
 	w, fits := t.rows, record.Outcome != sim.Unschedulable
 	seconds := func(time units.Time, known bool) {
 		if known {
@@ -78,4 +107,9 @@ func (t *JobsTable) Add(record *sim.Record) {
 }
 
 // Close finishes the table.
-func (t *JobsTable) Close() error { return t.rows.Close() }
+func (t *JobsTable) Close() error {
+	t.full <- t.batch
+	close(t.full)
+	t.written.Wait()
+	return t.rows.Close()
+}
