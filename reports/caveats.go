@@ -44,6 +44,7 @@ func (r *run) badEnding() page.Finding {
 		}
 	}
 	effect := when(r.Jobs.Unfinished > 0, "Unfinished jobs count at their wait so far, so the true waits may be longer.")
+	effect = sentences(effect, when(r.Demand.Unfinished > 0, "They ask for "+human.Share(ratio(r.Demand.Unfinished, r.Demand.Total))+" of the GPU-hours."))
 	effect = sentences(effect, when(len(bySize) > 0, "They include "+human.List(firstOf(bySize, mostNamed))+"."))
 	switch {
 	case r.Ending == results.Stalled:
@@ -86,15 +87,11 @@ func (r *run) misfitJobs() page.Finding {
 	if r.Jobs.Unschedulable == 0 {
 		return page.Finding{}
 	}
-	listed, hours := 0, 0.0
-	for _, misfit := range r.Misfits {
-		listed, hours = listed+misfit.Jobs, hours+misfit.DemandHours
-	}
-	atLeast := when(listed < r.Jobs.Unschedulable, "at least ")
+	hours := r.Demand.Unschedulable
 	finding := page.Finding{
 		Lead: r.ofJobs(r.Jobs.Unschedulable) + " could never fit this fleet" +
-			when(hours > 0, ": "+atLeast+human.Share(ratio(hours, r.demandHours()))+" of the GPU-hours asked for") + ".",
-		Detail: "That demand" + when(hours > 0, ", "+atLeast+gpuHours(hours)+",") + " is in no wait, hour or cost below.",
+			when(hours > 0, ": "+human.Share(ratio(hours, r.Demand.Total))+" of the GPU-hours asked for") + ".",
+		Detail: "That demand" + when(hours > 0, ", "+gpuHours(hours)+",") + " is in no wait, hour or cost below.",
 	}
 	if len(r.Misfits) > 0 {
 		finding.Detail += " The commonest reason: " + human.Clip(r.Misfits[0].Reason, 240) + "."
@@ -165,6 +162,6 @@ func (r *run) starvedSize() page.Finding {
 	return page.Finding{
 		Lead: fmt.Sprintf("Jobs of %s have a p95 wait of %s, against %s overall.", worst.label, human.Duration(own), human.Duration(overall)),
 		Detail: fmt.Sprintf("The overall figure hides them: they are %s, and ask for %s of the GPU-hours. They waited %s.",
-			r.ofJobs(worst.Jobs.Total), human.Share(ratio(worst.DemandHours, r.demandHours())), onReason(worst.WaitHours)),
+			r.ofJobs(worst.Jobs.Total), human.Share(ratio(worst.Demand.Total, r.Demand.Total)), onReason(worst.WaitHours)),
 	}
 }

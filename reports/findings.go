@@ -149,7 +149,6 @@ func (r *run) waiting() page.Finding {
 	reason, share := mainReason(jobs.WaitHours)
 	return page.Finding{Lead: lead, Detail: sentences(
 		fmt.Sprintf("The mean was %s, and %s accounts for %s of the waiting.", duration(wait.Mean), reasons[reason].phrase, human.Share(share)),
-		when(reason == queueOrder, "That means each job alone would have fitted, not that all would have in another order."),
 		cpuNote)}
 }
 

@@ -62,7 +62,7 @@ var findingCases = map[string]struct {
 			withEveryWait(s, jobsThatWaited(1000, hour, 4*hour, results.ByReason{Capacity: 300, Quota: 300, QueueOrder: 400}))
 		},
 		leads: []string{"on queue order more than anything else"},
-		page:  []string{"not that all would have in another order"},
+		page:  []string{"queue order accounts for"},
 		none:  []string{"mostly"},
 	},
 	"one team": {
@@ -93,9 +93,10 @@ var findingCases = map[string]struct {
 	},
 	"misfits beyond those listed": {
 		change: func(_ *results.Result, s *results.Summary) {
+			s.Demand.Unschedulable = 1500
 			s.Jobs.Unschedulable, s.Misfits = 5, []results.Misfit{{Reason: "needs 64 GPUs", Jobs: 3, DemandHours: 1200}}
 		},
-		leads: []string{"5 of 1,000 jobs could never fit this fleet: at least 20% of the GPU-hours asked for."},
+		leads: []string{"5 of 1,000 jobs could never fit this fleet: 25% of the GPU-hours asked for."},
 		page:  []string{"needs 64 GPUs", "2 more jobs"},
 	},
 	"skipped rows": {
@@ -116,7 +117,7 @@ var findingCases = map[string]struct {
 	},
 	"CPU-only fleet": {
 		change: func(r *results.Result, s *results.Summary) {
-			s.Sizes = map[string]results.Size{results.CPUOnly: {JobFigures: s.JobFigures}}
+			s.Sizes = map[string]results.JobFigures{results.CPUOnly: s.JobFigures}
 			s.Teams = map[string]results.Team{"etl": {CPUWait: s.Wait, Cost: s.Showback}}
 			s.Wait, s.WaitHours, s.Drain = results.Waits{}, results.ByReason{}, results.Drain{}
 			s.Books = results.Books{Cost: results.Cost{Total: usd(20000), Other: usd(20000)}}

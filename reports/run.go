@@ -40,7 +40,7 @@ type team struct {
 
 type size struct {
 	label string
-	results.Size
+	results.JobFigures
 }
 
 func newRun(s *results.Summary) *run {
@@ -82,7 +82,7 @@ func (r *run) title() string { return cmp.Or(human.Clip(r.Name, 60), "Unnamed sc
 
 func (r *run) windowSeconds() float64 { return r.Window.End - r.Window.Start }
 
-func (r *run) cpuJobs() results.Size { return r.Sizes[results.CPUOnly] }
+func (r *run) cpuJobs() results.JobFigures { return r.Sizes[results.CPUOnly] }
 
 func (r *run) someoneWaited() bool { return orZero(r.Wait.Max)+orZero(r.cpuJobs().Wait.Max) > 0 }
 
@@ -92,18 +92,10 @@ func (r *run) headlineJobs() (figures results.JobFigures, noun string) {
 	case cpu.Wait.Count == 0:
 		return r.JobFigures, "job"
 	case r.Wait.Count == 0:
-		return cpu.JobFigures, "CPU-only job"
+		return cpu, "CPU-only job"
 	default:
 		return r.JobFigures, "GPU job"
 	}
-}
-
-// demandHours is the GPU-hours that all jobs asked for.
-func (r *run) demandHours() (hours float64) {
-	for _, class := range r.sizes {
-		hours += class.DemandHours
-	}
-	return hours
 }
 
 func (r *run) fleetSize() (nodes, gpus int) {

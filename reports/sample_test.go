@@ -21,6 +21,11 @@ var awkwardNames = []string{
 
 func usd(amount float64) *units.USD { return new(units.USD(amount)) }
 
+func asking(gpuHours float64, jobs results.JobFigures) results.JobFigures {
+	jobs.Demand.Total = gpuHours
+	return jobs
+}
+
 func jobsThatWaited(count int, mean, p95 float64, why results.ByReason) results.JobFigures {
 	return results.JobFigures{
 		Jobs: results.JobCounts{Total: count, Completed: count}, WaitHours: why,
@@ -54,13 +59,13 @@ func sample() *results.Result {
 	result := &results.Result{Summary: results.Summary{
 		Format: results.Format, Name: "sample", Ending: results.Finished,
 		Window:     results.Window{Start: day, End: 31 * day, Until: results.UntilHorizon, JobsBefore: 30},
-		JobFigures: jobsThatWaited(1000, hour, 4*hour, results.ByReason{Capacity: 600, Fragmentation: 400}),
+		JobFigures: asking(6000, jobsThatWaited(1000, hour, 4*hour, results.ByReason{Capacity: 600, Fragmentation: 400})),
 		Backlog:    results.Backlog{PeakJobs: 40, PeakGPUs: 90, EndJobs: 2},
 		Books:      booksAt(1), Drain: results.Drain{Duration: day, Books: booksAt(0.03)},
 		Showback: results.Showback{Workload: usd(12600), Idle: usd(7400), Total: usd(20000)},
-		Sizes: map[string]results.Size{
-			"1":    {JobFigures: jobsThatWaited(990, hour, 4*hour, results.ByReason{Capacity: 600, Fragmentation: 390}), DemandHours: 4500},
-			"9-32": {JobFigures: jobsThatWaited(10, hour, 5*hour, results.ByReason{Fragmentation: 10}), DemandHours: 1500},
+		Sizes: map[string]results.JobFigures{
+			"1":    asking(4500, jobsThatWaited(990, hour, 4*hour, results.ByReason{Capacity: 600, Fragmentation: 390})),
+			"9-32": asking(1500, jobsThatWaited(10, hour, 5*hour, results.ByReason{Fragmentation: 10})),
 		},
 		Teams: map[string]results.Team{
 			"nlp":    teamWith(0.25, jobsThatWaited(200, 2*hour, 6*hour, results.ByReason{Capacity: 100, Fragmentation: 300})),
@@ -167,6 +172,6 @@ func withEveryWait(s *results.Summary, jobs results.JobFigures) {
 		s.Teams[name] = team
 	}
 	for name, size := range s.Sizes {
-		s.Sizes[name] = results.Size{JobFigures: jobs, DemandHours: size.DemandHours}
+		s.Sizes[name] = asking(size.Demand.Total, jobs)
 	}
 }

@@ -90,7 +90,7 @@ func (r *run) waitLines() string {
 	if worst := r.worstSize(); orZero(worst.Wait.P95) > orZero(r.Wait.P95) {
 		add(worst.label, worst.JobFigures)
 	}
-	add(sizeLabel(results.CPUOnly), r.cpuJobs().JobFigures)
+	add(sizeLabel(results.CPUOnly), r.cpuJobs())
 	return human.Columns("lrrrrrl", rows)
 }
 

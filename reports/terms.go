@@ -73,7 +73,7 @@ var reasons = []term{
 	newTerm("Fragmentation", buckets[fragmented].Color, "fragmentation", "Enough GPUs were free, but not where the job could use them."),
 	newTerm("Quota", chart.Green, "quota", "Admission held the job back."),
 	newTerm("Queue order", chart.Violet, "queue order",
-		"This job alone would have fitted, but it was not its turn. Many jobs can wait like this for the same few free GPUs."),
+		"It would have fitted, but it was not its turn."),
 	newTerm("Node boot", buckets[unavailable].Color, "node boot", "The nodes that the job needed were starting."),
 }
 

@@ -135,21 +135,20 @@ func (r *run) sizeWaits() page.Block {
 		Columns: slices.Concat(page.ColumnsOf(page.Words, "Job size"), page.ColumnsOf(page.Numbers, "Jobs", "Share of demand"), waitColumns),
 	}
 	var bars []chart.Bar
-	demand := r.demandHours()
 	for i, class := range r.sizes {
 		label := page.Number(i, func(int) string { return class.label })
-		table.Rows = append(table.Rows, waitRow(class.JobFigures, label, countCell(class.Wait.Count), shareCell(class.DemandHours, demand)))
+		table.Rows = append(table.Rows, waitRow(class.JobFigures, label, countCell(class.Wait.Count), shareCell(class.Demand.Total, r.Demand.Total)))
 		if class.Wait.Count > 0 {
 			bars = append(bars, waitBar(class.label, class.JobFigures))
 		}
 	}
 	if len(r.sizes) > 1 {
-		table.Totals = append(table.Totals, waitRow(r.JobFigures, page.Text("All GPU jobs"), countCell(r.Wait.Count), shareCell(demand, demand)))
+		table.Totals = append(table.Totals, waitRow(r.JobFigures, page.Text("All GPU jobs"), countCell(r.Wait.Count), shareCell(r.Demand.Total, r.Demand.Total)))
 	}
 	if cpu := r.cpuJobs(); cpu.Wait.Count > 0 {
 		label := sizeLabel(results.CPUOnly)
-		table.Totals = append(table.Totals, waitRow(cpu.JobFigures, page.Text(label), countCell(cpu.Wait.Count), page.Text(human.None)))
-		bar := waitBar(label, cpu.JobFigures)
+		table.Totals = append(table.Totals, waitRow(cpu, page.Text(label), countCell(cpu.Wait.Count), page.Text(human.None)))
+		bar := waitBar(label, cpu)
 		bar.Apart = len(bars) > 0
 		bars = append(bars, bar)
 	}

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/catalog"
 	"github.com/rackcast/rackcast/models/units"
@@ -289,6 +291,7 @@ func (l *loader) assemble(pools []pool) sim.Fleet {
 // and reports what jobs ask for that a pool neither states nor has a default for.
 func (l *loader) assumptions(pools []pool, asked sim.Resources) []results.Assumption {
 	assumptions := []results.Assumption{}
+	assumedIn := map[results.Assumption][]string{}
 	for _, p := range pools {
 		if p.entry.From != "" {
 			continue
@@ -297,7 +300,8 @@ func (l *loader) assumptions(pools []pool, asked sim.Resources) []results.Assump
 			switch {
 			case l.Has(p.path + "." + field):
 			case hasDefault:
-				assumptions = append(assumptions, results.Assumption{Subject: what + " per node in pool " + p.Name, Value: value, Source: p.host.Source})
+				assumption := results.Assumption{Subject: what, Value: value, Source: p.host.Source}
+				assumptions, assumedIn[assumption] = appendNew(assumptions, assumption), append(assumedIn[assumption], p.Name)
 			default:
 				l.Addf(p.path+"."+field, "is required, since jobs ask for it and the catalog has no default for this pool")
 			}
@@ -311,6 +315,10 @@ func (l *loader) assumptions(pools []pool, asked sim.Resources) []results.Assump
 		if asked.Memory > 0 {
 			assume("memory", "Memory", bare(memoryKind, float64(p.Node.Memory)), p.host.MemoryGiBPerGPU != nil)
 		}
+	}
+	for i, assumption := range assumptions {
+		names := assumedIn[assumption]
+		assumptions[i].Subject += " per node in " + english.PluralWord(len(names), "pool", "") + " " + listed(names)
 	}
 	return assumptions
 }

@@ -14,7 +14,7 @@ type backlog struct {
 	gpus units.Milli
 	// groups is indexed by job shape, then by stated reason.
 	groups  []*[Reasons + 1]*group
-	reaches map[string]*reach
+	reaches map[reachKey]*reach
 	// active are the reaches with waiting jobs, those with the fewest pools first.
 	active []*reach
 	// marked is whether some pool may show GPUs as wanted.
@@ -35,25 +35,61 @@ type waiter struct {
 // group is the waiting jobs that miss the same pods and were refused for the same reason, if any.
 type group struct {
 	missing *JobShape
-	gpus    units.Milli // Of each job.
-	stated  bool
-	reach   *reach
-	jobs    int
-	reason  Reason
-	since   units.Time
-	watches [Reasons]units.Time
+	// gpus is what each job needs, and size is that or, if it is none, the CPU.
+	gpus, size units.Milli
+	stated     bool
+	reach      *reach
+	jobs       int
+	reason     Reason
+	// since is when the stopwatches were last wound, and reading what the reach's showed then.
+	since, reading units.Time
+	watches        [Reasons]units.Time
 }
 
-// reach is the groups that can use one set of pools.
+// reach is the groups that can use one set of pools: those with GPUs, or those without.
 type reach struct {
-	pools  []PoolID
-	groups []*group // Those with jobs, the smallest first.
+	pools   []PoolID
+	cpuOnly bool
+	groups  []*group // Those with jobs, the smallest first.
 	// demand is the GPUs that they want, and misplaced those wanted by groups that wait on Fragmentation.
 	demand, misplaced units.Milli
-	// supply is the free and booting GPUs at the last look. Larger groups wait on Capacity.
-	supply units.Milli
+	// At the last look: the size of what was free, and the free and booting GPUs. Larger groups wait on Capacity.
+	free, supply units.Milli
 	// seen is the space's count of changes at that look, or zero if a group has joined since.
 	seen uint64
+
+	// A thousand jobs that would each fit the same free GPUs are not all kept from them by their turn, or by
+	// where the GPUs are. So those reasons get only the share of the time that is the share of the jobs
+	// which what is free could serve, and Capacity gets the rest. These watches run at that pace.
+	asking  [Reasons]units.Milli
+	pace    [Reasons]float64
+	watches [Reasons]units.Time
+	since   units.Time
+}
+
+type reachKey struct {
+	pools   string
+	cpuOnly bool
+}
+
+var pacedReasons = [...]Reason{Fragmentation, QueueOrder}
+
+func (r *reach) wind(now units.Time) {
+	if span := float64(now - r.since); span > 0 {
+		for _, reason := range pacedReasons {
+			r.watches[reason] += units.Time(span * r.pace[reason])
+		}
+		r.since = now
+	}
+}
+
+func (r *reach) setPace(now units.Time) {
+	r.wind(now)
+	for _, reason := range pacedReasons {
+		if r.pace[reason] = 1; r.asking[reason] > r.free {
+			r.pace[reason] = float64(r.free) / float64(r.asking[reason])
+		}
+	}
 }
 
 func compareGroups(a, b *group) int {
@@ -74,11 +110,15 @@ func (b *backlog) groupOf(missing *JobShape, refusal Reason) *group {
 	}
 	slot := &b.groups[missing.ID][refusal]
 	if *slot == nil {
-		key := string(appendKey(nil, missing.Pools...))
-		if b.reaches[key] == nil {
-			b.reaches[key] = &reach{pools: missing.Pools}
+		cpuOnly, size := missing.GPUs == 0, missing.GPUs
+		if cpuOnly {
+			size = missing.total().CPU
 		}
-		*slot = &group{missing: missing, gpus: missing.GPUs, stated: refusal != Unstated, reason: refusal, reach: b.reaches[key]}
+		key := reachKey{string(appendKey(nil, missing.Pools...)), cpuOnly}
+		if b.reaches[key] == nil {
+			b.reaches[key] = &reach{pools: missing.Pools, cpuOnly: cpuOnly}
+		}
+		*slot = &group{missing: missing, gpus: missing.GPUs, size: size, stated: refusal != Unstated, reason: refusal, reach: b.reaches[key]}
 	}
 	return *slot
 }
@@ -99,7 +139,7 @@ func (b *backlog) file(job *Job, missing *JobShape, now units.Time) {
 			b.active = insertSorted(b.active, r, compareReaches)
 		}
 		r.groups, r.seen = insertSorted(r.groups, g, compareGroups), 0
-		if g.since = now; !g.stated {
+		if !g.stated {
 			g.reason = Capacity
 		}
 	}
@@ -128,28 +168,40 @@ func (b *backlog) count(job *Job, now units.Time, sign int) {
 	for reason, watch := range &g.watches {
 		job.waited[reason] -= watch * units.Time(sign)
 	}
-	gpus := g.gpus * units.Milli(sign)
 	g.jobs += sign
 	b.jobs += sign
-	b.gpus += gpus
-	if g.reach.demand += gpus; g.reason == Fragmentation {
-		g.reach.misplaced += gpus
+	b.gpus += g.gpus * units.Milli(sign)
+	g.tell(sign)
+}
+
+// tell adds so many of a group's jobs to its reach's totals.
+func (g *group) tell(jobs int) {
+	r, gpus := g.reach, g.gpus*units.Milli(jobs)
+	if r.demand += gpus; g.reason == Fragmentation {
+		r.misplaced += gpus
+	}
+	if !g.stated {
+		r.asking[g.reason] += g.size * units.Milli(jobs)
 	}
 }
 
 func (g *group) wind(now units.Time) {
-	g.watches[g.reason] += now - g.since
-	g.since = now
+	g.reach.wind(now)
+	span, reading := now-g.since, g.reach.watches[g.reason]
+	own := span
+	if !g.stated && slices.Contains(pacedReasons[:], g.reason) {
+		own = reading - g.reading
+	}
+	g.watches[g.reason] += own
+	g.watches[Capacity] += span - own
+	g.since, g.reading = now, reading
 }
 
 func (g *group) setReason(reason Reason, now units.Time) {
 	g.wind(now)
-	if demand := g.gpus * units.Milli(g.jobs); g.reason == Fragmentation {
-		g.reach.misplaced -= demand
-	} else if reason == Fragmentation {
-		g.reach.misplaced += demand
-	}
-	g.reason = reason
+	g.tell(-g.jobs)
+	g.reason, g.reading = reason, g.reach.watches[reason]
+	g.tell(g.jobs)
 }
 
 func insertSorted[T any](sorted []T, item T, compare func(T, T) int) []T {

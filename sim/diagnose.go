@@ -38,6 +38,7 @@ func (c *Cluster) diagnose() {
 		if b.credit -= len(r.pools); r.seen != c.space.changes {
 			c.diagnoseReach(r)
 		}
+		r.setPace(c.now)
 		c.claim(r.pools, r.misplaced, Fragmented)
 	}
 	for _, r := range b.active {
@@ -68,6 +69,9 @@ func (c *Cluster) diagnoseReach(r *reach) {
 			booting.add(&c.space.pools[id].node, nodes)
 		}
 	}
+	if r.free = free.GPU; r.cpuOnly {
+		r.free = free.CPU
+	}
 	inDoubt := max(r.supply, free.GPU+booting.GPU)
 	r.supply, r.seen = free.GPU+booting.GPU, c.space.changes
 	for _, g := range r.groups {
@@ -91,9 +95,7 @@ func (c *Cluster) whyNot(g *group, free, booting *Resources) Reason {
 	// GPUs that are free beside no CPU or memory are stranded, so for a GPU job only GPUs count as capacity.
 	need := Resources{GPU: g.gpus}
 	if g.gpus == 0 {
-		for _, set := range g.missing.Sets {
-			need.add(&set.Pod.Request, set.Count)
-		}
+		need = g.missing.total()
 	}
 	if booting.GPU > 0 || booting.CPU > 0 {
 		soon := *free
@@ -105,6 +107,13 @@ func (c *Cluster) whyNot(g *group, free, booting *Resources) Reason {
 		return Fragmentation
 	}
 	return Capacity
+}
+
+func (j *JobShape) total() (total Resources) {
+	for _, set := range j.Sets {
+		total.add(&set.Pod.Request, set.Count)
+	}
+	return total
 }
 
 // add adds GPUs, CPU and memory so many times over.

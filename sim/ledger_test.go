@@ -61,9 +61,18 @@ func (w *twin) JobDone(record *sim.Record) {
 	if done := w.done[record.Index]; record.Outcome == sim.Completed && math.Abs(done-record.Work.Seconds()) > 1e-4 {
 		w.t.Fatalf("job %d completed after %v s of its %v of work", record.Index, done, record.Work)
 	}
-	if want := cmp.Or(w.waits[record.Index], new([sim.Reasons]units.Time)); record.Wait != *want {
+	if want := cmp.Or(w.waits[record.Index], new([sim.Reasons]units.Time)); !nearlyEqual(record.Wait, *want) {
 		w.t.Fatalf("job %d waited %v, want %v", record.Index, record.Wait, *want)
 	}
+}
+
+// nearlyEqual allows for each share of a second being rounded down to a microsecond. The totals must be equal.
+func nearlyEqual(a, b [sim.Reasons]units.Time) bool {
+	var total, furthest units.Time
+	for reason := range a {
+		total, furthest = total+a[reason]-b[reason], max(furthest, a[reason]-b[reason])
+	}
+	return total == 0 && furthest < units.Millisecond
 }
 
 func (w *twin) Elapsed(period sim.Period, from, to units.Time, _ *sim.Gauges) {
@@ -144,6 +153,8 @@ func (w *twin) stepWaiting(period sim.Period, span units.Time, nodes simtest.Nai
 
 	type want struct {
 		*sim.JobShape
+		job    *sim.Job
+		reason sim.Reason
 		bucket sim.Bucket
 	}
 	var wants []want
@@ -153,11 +164,33 @@ func (w *twin) stepWaiting(period sim.Period, span units.Time, nodes simtest.Nai
 		}
 		missing := w.missing(job)
 		reason := w.reason(job, missing, nodes, free, booting)
-		w.waits[job.Index] = cmp.Or(w.waits[job.Index], new([sim.Reasons]units.Time))
-		w.waits[job.Index][reason] += span
-		if wants = append(wants, want{missing, sim.Blocked}); reason == sim.Fragmentation {
+		if wants = append(wants, want{missing, job, reason, sim.Blocked}); reason == sim.Fragmentation {
 			wants[len(wants)-1].bucket = sim.Fragmented
 		}
+	}
+	for _, this := range wants {
+		stated := func(job *sim.Job) bool { _, refused := w.chaos.refusals[job]; return refused }
+		var have, asked sim.Resources
+		for _, pool := range this.Pools {
+			have = plus(have, free[pool])
+		}
+		for _, rival := range wants {
+			alike := rival.reason == this.reason && !stated(rival.job) && slices.Equal(rival.Pools, this.Pools) && (rival.GPUs == 0) == (this.GPUs == 0)
+			for i := 0; alike && i < len(rival.Sets); i++ {
+				asked = plus(asked, rival.Sets[i].Pod.Request)
+			}
+		}
+		if this.GPUs == 0 {
+			have.GPU, asked.GPU = have.CPU, asked.CPU
+		}
+		own := span
+		if (this.reason == sim.Fragmentation || this.reason == sim.QueueOrder) && !stated(this.job) && asked.GPU > have.GPU {
+			own = span * units.Time(have.GPU) / units.Time(asked.GPU)
+		}
+		waits := cmp.Or(w.waits[this.job.Index], new([sim.Reasons]units.Time))
+		waits[this.reason] += own
+		waits[sim.Capacity] += span - own
+		w.waits[this.job.Index] = waits
 	}
 	slices.SortFunc(wants, func(a, b want) int {
 		return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(len(a.Pools), len(b.Pools)), slices.Compare(a.Pools, b.Pools))

@@ -127,7 +127,7 @@ func Run(ctx context.Context, config Config) (report *Report, err error) {
 }
 
 func newCluster(config *Config) *Cluster {
-	c := &Cluster{config: config, window: windowOf(config), backlog: backlog{reaches: map[string]*reach{}, credit: startingCredit + config.extraCredit}}
+	c := &Cluster{config: config, window: windowOf(config), backlog: backlog{reaches: map[reachKey]*reach{}, credit: startingCredit + config.extraCredit}}
 	fleet := c.Fleet()
 	c.space = newSpace(fleet, func(pool *Pool) int { return pool.Nodes })
 	c.pools = make([]poolState, len(fleet.Pools))

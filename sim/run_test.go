@@ -96,6 +96,18 @@ func TestFreeGPUsOnTheWrongNodesAreFragmented(t *testing.T) {
 	}
 }
 
+func TestJobsThatWouldFitTheSameFreeGPUsShareTheirReason(t *testing.T) {
+	c := newCase(1, 8)
+	c.Scheduler = new(simtest.InOrder)
+	for _, gpus := range []float64{7, 4, 1, 1, 1, 1} {
+		c.Add(0, hour, c.Gang(1, gpus))
+	}
+	c.Run(t)
+	if wait := c.Records[5].Wait; wait != [sim.Reasons]units.Time{sim.Capacity: 3 * hour / 4, sim.QueueOrder: hour / 4} {
+		t.Errorf("one of four jobs that could have had the last GPU waited %v", wait)
+	}
+}
+
 func TestARefusedJobWantsItsOwnGPUsOnceAcrossPools(t *testing.T) {
 	c := simtest.New(simtest.Pool(50, 8), simtest.Pool(50, 8))
 	c.Add(0, hour, c.Gang(1, 1))

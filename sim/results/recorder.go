@@ -93,7 +93,7 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 		Ending: endings[report.Ending], Makespan: report.LastEnd.Seconds(),
 		JobFigures: r.tallies.all.figures(), Backlog: r.backlog,
 		Drain: Drain{Duration: max(0, report.End-window.End).Seconds()},
-		Sizes: map[string]Size{}, Teams: map[string]Team{}, Misfits: r.misfits.Commonest(),
+		Sizes: map[string]JobFigures{}, Teams: map[string]Team{}, Misfits: r.misfits.Commonest(),
 	}
 	s.Backlog.Growing = window.Until != sim.BatchEnd && backlogGrows(result.Timeline, r.lastSubmit.Seconds(), window.Jobs)
 	s.Inputs.Assumptions = append([]Assumption{}, s.Inputs.Assumptions...) // The subject's are shared among runs.
@@ -106,9 +106,8 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 	}
 
 	for class := range r.tallies.sizes {
-		tally := &r.tallies.sizes[class]
-		if figures := tally.figures(); figures.Jobs.Total > 0 {
-			s.Sizes[SizeClasses[class].Name] = Size{figures, tidy(tally.demandHours)}
+		if figures := r.tallies.sizes[class].figures(); figures.Jobs.Total > 0 {
+			s.Sizes[SizeClasses[class].Name] = figures
 		}
 	}
 	for id, team := range fillBooks(s, &report.Ledger, pricedPools(r.subject.Fleet, r.subject.Prices), len(r.subject.Teams)) {

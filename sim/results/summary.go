@@ -30,11 +30,11 @@ type Summary struct {
 	Showback      Showback           `json:"showback"`
 	Drain         Drain              `json:"drain"`
 	// Sizes has an entry for each of SizeClasses that has jobs.
-	Sizes   map[string]Size  `json:"sizes"`
-	Teams   map[string]Team  `json:"teams"`
-	Pools   map[string]Books `json:"pools"`
-	Misfits []Misfit         `json:"unschedulable"`
-	Inputs  Inputs           `json:"inputs"`
+	Sizes   map[string]JobFigures `json:"sizes"`
+	Teams   map[string]Team       `json:"teams"`
+	Pools   map[string]Books      `json:"pools"`
+	Misfits []Misfit              `json:"unschedulable"`
+	Inputs  Inputs                `json:"inputs"`
 }
 
 // Window is the span that the ledger covers, in seconds since the first submission.
@@ -75,6 +75,15 @@ type JobFigures struct {
 	Wait Waits `json:"wait_s"`
 	// WaitHours is the sum of the waits, in job-hours.
 	WaitHours ByReason `json:"wait_hours"`
+	Demand    Demand   `json:"demand_gpu_hours"`
+}
+
+// Demand is the GPU-hours that jobs asked for: all of them, and those that did not complete, by state.
+type Demand struct {
+	Total         float64 `json:"total"`
+	Failed        float64 `json:"failed"`
+	Unfinished    float64 `json:"unfinished"`
+	Unschedulable float64 `json:"unschedulable"`
 }
 
 // JobCounts counts jobs by how they ended. The four states sum to Total.
@@ -188,13 +197,6 @@ var SizeClasses = [...]SizeClass{
 	{"9-32", 32 * units.Whole},
 	{"33-128", 128 * units.Whole},
 	{"over-128", 1 << 62},
-}
-
-// Size is the figures of one size class.
-type Size struct {
-	JobFigures
-	// DemandHours is the GPU-hours that its jobs asked for.
-	DemandHours float64 `json:"demand_gpu_hours"`
 }
 
 // Team is the figures that a team can own. Its waits leave out CPU-only jobs.

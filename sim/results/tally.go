@@ -12,7 +12,7 @@ import (
 type tally struct {
 	outcomes            [sim.Unschedulable + 1]int
 	restarts, evictions int
-	demandHours         float64
+	demandHours         [sim.Unschedulable + 1]float64
 	waits               waitTally
 }
 
@@ -30,7 +30,7 @@ func (t *tally) count(record *sim.Record) {
 	t.outcomes[record.Outcome]++
 	t.restarts += record.Restarts
 	t.evictions += record.Evictions
-	t.demandHours += demandHours(&record.JobSpec)
+	t.demandHours[record.Outcome] += demandHours(&record.JobSpec)
 }
 
 func demandHours(job *sim.JobSpec) float64 { return job.GPUs.Float() * job.Work.Hours() }
@@ -69,12 +69,16 @@ func (w *waitTally) distribution() Waits {
 
 func (t *tally) figures() JobFigures {
 	hours := func(reason sim.Reason) float64 { return tidy(t.waits.seconds[reason] / units.Hour.Seconds()) }
-	o := &t.outcomes
+	o, d := &t.outcomes, &t.demandHours
 	return JobFigures{
 		Jobs: JobCounts{
 			Total:     o[sim.Completed] + o[sim.Failed] + o[sim.Unfinished] + o[sim.Unschedulable],
 			Completed: o[sim.Completed], Failed: o[sim.Failed], Unfinished: o[sim.Unfinished], Unschedulable: o[sim.Unschedulable],
 			Restarts: t.restarts, Evictions: t.evictions,
+		},
+		Demand: Demand{
+			Total:  tidy(d[sim.Completed] + d[sim.Failed] + d[sim.Unfinished] + d[sim.Unschedulable]),
+			Failed: tidy(d[sim.Failed]), Unfinished: tidy(d[sim.Unfinished]), Unschedulable: tidy(d[sim.Unschedulable]),
 		},
 		Wait: t.waits.distribution(),
 		WaitHours: ByReason{
