@@ -36,6 +36,7 @@ linters:
           list-mode: strict
           allow:
             - $gostd
+            - github.com/rackcast/rackcast/internal/paged
             - github.com/rackcast/rackcast/internal/pqueue
             - github.com/rackcast/rackcast/models
         sim:

@@ -5,27 +5,39 @@ import (
 	"github.com/rackcast/rackcast/models/units"
 )
 
-// event is something that is due at a time: a job's end, a pod's, a node's boot or a role's alarm.
-type event interface{ fire(*Cluster) }
+// event is something that can be due: a kind, and the number of its job, pod, node or role.
+type event int
 
-// timer is an event's place on the clock.
-type timer = pqueue.Item[event]
+const (
+	jobEnds event = iota
+	graceEnds
+	bootEnds
+	roleWakes
+	eventKinds
+)
+
+func (kind event) of(number int) event { return event(number)*eventKinds + kind }
 
 // clock holds the pending events. Those due together fire in the order in which they were set.
 type clock struct {
-	pending pqueue.Queue[event]
+	pending pqueue.Queue
 	serial  int64
 }
 
-func (c *clock) set(t *timer, at units.Time) {
-	c.pending.Remove(t)
+func (c *clock) set(e event, at units.Time) {
 	c.serial++
-	c.pending.Push(t, pqueue.Key{A: int64(at), B: c.serial})
+	c.pending.Set(int(e), pqueue.Key{A: int64(at), B: c.serial})
 }
 
-func (c *clock) cancel(t *timer) { c.pending.Remove(t) }
+func (c *clock) cancel(e event) { c.pending.Remove(int(e)) }
 
-func (c *clock) due(t *timer) units.Time { return units.Time(c.pending.Key(t).A) }
+// due returns when an event is due, or units.Forever.
+func (c *clock) due(e event) units.Time {
+	if !c.pending.Has(int(e)) {
+		return units.Forever
+	}
+	return units.Time(c.pending.Key(int(e)).A)
+}
 
 // next returns when the first event is due, or units.Forever.
 func (c *clock) next() units.Time {
@@ -35,8 +47,18 @@ func (c *clock) next() units.Time {
 	return units.Time(c.pending.FirstKey().A)
 }
 
-func (c *clock) pop() event {
-	t := c.pending.First()
-	c.pending.Remove(t)
-	return t.Value
+// fireNext makes the first event happen.
+func (c *Cluster) fireNext() {
+	e := event(c.clock.pending.First())
+	c.clock.cancel(e)
+	switch number := int(e / eventKinds); e % eventKinds {
+	case jobEnds:
+		c.end(c.Job(number), Completed)
+	case graceEnds:
+		c.endGrace(c.Pod(number))
+	case bootEnds:
+		c.setState(c.nodes.At(number), Open)
+	case roleWakes:
+		c.roles[number].due = true
+	}
 }

@@ -39,8 +39,8 @@ func (c Controls) WakeAt(at units.Time) {
 	if at < c.now {
 		c.reject("wake in the past, at %v", at)
 	}
-	if !c.role.alarm.Queued() || at < c.clock.due(&c.role.alarm) {
-		c.clock.set(&c.role.alarm, at)
+	if at < c.clock.due(c.role.alarm) {
+		c.clock.set(c.role.alarm, at)
 	}
 }
 

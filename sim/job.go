@@ -41,7 +41,16 @@ type Job struct {
 // State returns where the job is in its life.
 func (j *Job) State() JobState { return j.state }
 
-func (j *Job) fire(c *Cluster) { c.end(j, Completed) }
+// Job returns the live job in a slot.
+func (c *Cluster) Job(slot int) *Job { return c.jobs.At(slot) }
+
+func (c *Cluster) liveJobs(yield func(*Job) bool) {
+	for slot := range c.jobs.Made() {
+		if job := c.Job(slot); job.state != ended && !yield(job) {
+			return
+		}
+	}
+}
 
 // arrive brings in the workload's next job.
 func (c *Cluster) arrive() {
@@ -54,7 +63,7 @@ func (c *Cluster) arrive() {
 		return
 	}
 
-	job, slot := c.jobs.get()
+	job, slot := c.jobs.Get()
 	*job = Job{}
 	job.JobSpec, job.Index, job.Submit, job.Slot = spec, index, c.now, slot
 	job.Pods, job.firstStart, job.refusal = job.onlyPod[:0], units.Unknown, Unstated
@@ -133,7 +142,7 @@ func (c *Cluster) end(job *Job, outcome Outcome) {
 	}
 	c.announce(Change{Kind: JobEnded, Job: job})
 	c.recyclePods(job)
-	c.jobs.put(job.Slot)
+	c.jobs.Put(job.Slot)
 	c.finish(record)
 }
 
@@ -145,7 +154,7 @@ func (c *Cluster) conclude(job *Job, outcome Outcome) Record {
 	} else {
 		c.bookUnsaved(job, Useful)
 	}
-	c.clock.cancel(&job.finish)
+	c.clock.cancel(jobEnds.of(job.Slot))
 	c.backlog.leave(job, c.now)
 	if job.state == Running {
 		c.running--

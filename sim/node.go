@@ -27,7 +27,7 @@ type Node struct {
 	state NodeState
 	// newest heads a list threaded through its pods, which a pod leaves without reading anything cold.
 	newest *Pod
-	boot   timer
+	boot   event
 }
 
 // Pods yields those bound to the node or terminating on it, the newest first.
@@ -40,8 +40,6 @@ func (n *Node) Pods() iter.Seq[*Pod] {
 
 // State returns where the node is in its life.
 func (n *Node) State() NodeState { return n.state }
-
-func (n *Node) fire(c *Cluster) { c.setState(n, Open) }
 
 // poolState is a pool's nodes and its share of the gauges.
 type poolState struct {
@@ -64,13 +62,15 @@ func (c *Cluster) exists(id NodeID) bool {
 	return id.Pool >= 0 && int(id.Pool) < len(c.pools) && id.Number >= 0 && int(id.Number) < len(c.pools[id.Pool].nodes)
 }
 
-func (p *poolState) newNode(pool PoolID, state NodeState) *Node {
+func (c *Cluster) newNode(pool PoolID, state NodeState) *Node {
 	var node *Node
+	p := &c.pools[pool]
 	if last := len(p.absent) - 1; last >= 0 {
 		node, p.absent = p.absent[last], p.absent[:last]
 	} else {
-		node = &Node{ID: NodeID{pool, int32(len(p.nodes))}}
-		node.boot.Value = node
+		var serial int
+		node, serial = c.nodes.Get()
+		node.ID, node.boot = NodeID{pool, int32(len(p.nodes))}, bootEnds.of(serial)
 		p.nodes = append(p.nodes, node)
 	}
 	node.state = state
@@ -79,10 +79,10 @@ func (p *poolState) newNode(pool PoolID, state NodeState) *Node {
 }
 
 func (c *Cluster) launch(pool PoolID) NodeID {
-	node := c.pools[pool].newNode(pool, Booting)
+	node := c.newNode(pool, Booting)
 	c.pools[pool].booting++
 	c.space.setOpen(node.ID, false)
-	c.clock.set(&node.boot, c.now+c.Fleet().Pools[pool].Boot)
+	c.clock.set(node.boot, c.now+c.Fleet().Pools[pool].Boot)
 	c.announce(Change{Kind: NodeLaunched, Node: node.ID})
 	return node.ID
 }
@@ -91,7 +91,7 @@ func (c *Cluster) setState(node *Node, state NodeState) {
 	pool := &c.pools[node.ID.Pool]
 	if node.state == Booting {
 		pool.booting--
-		c.clock.cancel(&node.boot)
+		c.clock.cancel(node.boot)
 	}
 	node.state = state
 	c.space.setOpen(node.ID, state == Open)

@@ -35,7 +35,6 @@ type Pod struct {
 	link    **Pod     // What points to it there.
 	few     [8]Device // Backs Devices, unless there are more.
 	factors *[Causes]float64
-	grace   timer
 }
 
 // State returns where the pod is in its life.
@@ -43,8 +42,11 @@ func (p *Pod) State() PodState { return p.state }
 
 func (p *Pod) onNode() bool { return p.state == Bound || p.state == Terminating }
 
-// fire ends the grace period. Unless the whole job is stopping, a pending pod takes this one's place.
-func (p *Pod) fire(c *Cluster) {
+// Pod returns the live pod in a slot.
+func (c *Cluster) Pod(slot int) *Pod { return c.pods.At(slot) }
+
+// endGrace removes a terminating pod. Unless the whole job is stopping, a pending pod takes this one's place.
+func (c *Cluster) endGrace(p *Pod) {
 	job := p.Job
 	c.accrue(job)
 	c.deletePod(p)
@@ -59,7 +61,7 @@ func (c *Cluster) createPods(job *Job) {
 	job.Pods = slices.Grow(job.Pods, job.Grant.Shape.Pods)
 	for _, set := range job.Grant.Shape.Sets {
 		for range set.Count {
-			pod, slot := c.pods.get()
+			pod, slot := c.pods.Get()
 			job.Pods = append(job.Pods, pod)
 			c.renew(pod, job, set.Pod, len(job.Pods)-1, slot)
 		}
@@ -105,11 +107,11 @@ func (c *Cluster) evict(pod *Pod, grace units.Time) {
 
 func (c *Cluster) terminate(pod *Pod, grace units.Time) {
 	job := pod.Job
-	pod.state, pod.Leaves, pod.grace.Value = Terminating, c.now+grace, pod
+	pod.state, pod.Leaves = Terminating, c.now+grace
 	job.bound--
 	job.terminating++
 	job.evictions++
-	c.clock.set(&pod.grace, pod.Leaves)
+	c.clock.set(graceEnds.of(pod.Slot), pod.Leaves)
 	c.touch(job)
 	c.announce(Change{Kind: PodEvicted, Job: job, Pod: pod, Node: pod.Node})
 }
@@ -134,7 +136,7 @@ func (c *Cluster) deletePod(pod *Pod) {
 		pod.Job.bound--
 	case Terminating:
 		pod.Job.terminating--
-		c.clock.cancel(&pod.grace)
+		c.clock.cancel(graceEnds.of(pod.Slot))
 	}
 	wasOnNode := pod.onNode()
 	if pod.state = Gone; wasOnNode {
@@ -148,7 +150,7 @@ func (c *Cluster) deletePod(pod *Pod) {
 
 func (c *Cluster) recyclePods(job *Job) {
 	for _, pod := range job.Pods {
-		c.pods.put(pod.Slot)
+		c.pods.Put(pod.Slot)
 	}
 	job.Pods = job.Pods[:0]
 }

@@ -90,14 +90,11 @@ type role struct {
 	watches  ChangeKind
 	act      func()
 	due      bool
-	alarm    timer
+	alarm    event
 }
 
-func (r *role) fire(*Cluster) { r.due = true }
-
 func (c *Cluster) addRole(name string, listener Listener) Controls {
-	r := &role{name: name, listener: listener, watches: listener.Watches(), due: true}
-	r.alarm.Value = r
+	r := &role{name: name, listener: listener, watches: listener.Watches(), due: true, alarm: roleWakes.of(len(c.roles))}
 	c.roles = append(c.roles, r)
 	c.watched |= r.watches
 	return Controls{c, r}

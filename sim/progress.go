@@ -37,7 +37,6 @@ type progress struct {
 	// unsaved is useful only if the job keeps it.
 	unsaved     []unsavedWork
 	onlyUnsaved [1]unsavedWork // Backs unsaved, unless there is more.
-	finish      timer
 }
 
 type unsavedWork struct {
@@ -48,7 +47,7 @@ type unsavedWork struct {
 func (j *Job) begin() {
 	work := float64(j.Work)
 	j.remaining, j.saved, j.lowest = work, work, work
-	j.unsaved, j.finish.Value = j.onlyUnsaved[:0], j
+	j.unsaved = j.onlyUnsaved[:0]
 }
 
 // Remaining returns the work that a job has left, as time at its reference rate.
@@ -120,7 +119,7 @@ func (c *Cluster) save(job *Job) {
 func (c *Cluster) rollBack(job *Job) {
 	c.bookUnsaved(job, Lost)
 	job.remaining = job.saved
-	c.clock.cancel(&job.finish)
+	c.clock.cancel(jobEnds.of(job.Slot))
 }
 
 func (c *Cluster) setActivity(job *Job, activity Bucket) {
@@ -145,7 +144,7 @@ func (c *Cluster) setFactor(pod *Pod, cause Cause, factor float64) {
 func (c *Cluster) retime(job *Job) {
 	c.accrue(job)
 	if job.activity != Useful {
-		c.clock.cancel(&job.finish)
+		c.clock.cancel(jobEnds.of(job.Slot))
 		return
 	}
 	var gpus units.Milli
@@ -173,9 +172,9 @@ func (c *Cluster) retime(job *Job) {
 		job.rate = job.speed * (float64(gpus) / float64(job.Shape.GPUs))
 	default:
 		job.speed, job.rate = 1, 0
-		c.clock.cancel(&job.finish)
+		c.clock.cancel(jobEnds.of(job.Slot))
 		return
 	}
 	left := min(math.Ceil(job.remaining/job.rate), float64(endOfTime))
-	c.clock.set(&job.finish, c.now+units.Time(left))
+	c.clock.set(jobEnds.of(job.Slot), c.now+units.Time(left))
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/models/units"
 )
 
@@ -78,9 +79,10 @@ type Cluster struct {
 
 	space *Space
 	pools []poolState
+	nodes paged.Pool[Node]
 
-	jobs                   slab[Job]
-	pods                   slab[Pod]
+	jobs                   paged.Pool[Job]
+	pods                   paged.Pool[Pod]
 	arrived, live, running int
 	nextArrival            units.Time
 	touchedJobs            []*Job
@@ -133,7 +135,7 @@ func newCluster(config *Config) *Cluster {
 	c.pools = make([]poolState, len(fleet.Pools))
 	for id := range c.pools {
 		for range fleet.Pools[id].Nodes {
-			c.pools[id].newNode(PoolID(id), Open)
+			c.newNode(PoolID(id), Open)
 		}
 	}
 	for period := range c.ledger {
@@ -176,7 +178,7 @@ func (c *Cluster) playInstant() {
 	isDue := func(r *role) bool { return r.due }
 	for rounds, live := 0, c.live; ; rounds++ {
 		for c.clock.next() == c.now {
-			c.clock.pop().fire(c)
+			c.fireNext()
 		}
 		if c.live < live {
 			rounds = 0
@@ -244,7 +246,7 @@ func (c *Cluster) progressing() bool {
 }
 
 func (c *Cluster) close(ending Ending) *Report {
-	unfinished := slices.DeleteFunc(slices.Clone(c.jobs.all), func(job *Job) bool { return job.state == ended })
+	unfinished := slices.Collect(c.liveJobs)
 	slices.SortFunc(unfinished, func(a, b *Job) int { return a.Index - b.Index })
 	for _, job := range unfinished {
 		c.finish(c.conclude(job, Unfinished))

@@ -58,7 +58,9 @@ func (c *Cluster) advance(to units.Time) {
 	for c.now < to {
 		periodEnd := [Periods]units.Time{c.window.Start, c.window.End, units.Forever}[c.period]
 		if c.now == periodEnd {
-			c.accrueAll()
+			for job := range c.liveJobs {
+				c.accrue(job)
+			}
 			c.period++
 			continue
 		}
@@ -66,13 +68,5 @@ func (c *Cluster) advance(to units.Time) {
 		c.now = min(to, periodEnd)
 		c.bookPools(c.now - from)
 		c.config.Observer.Elapsed(c.period, from, c.now, &c.gauges)
-	}
-}
-
-func (c *Cluster) accrueAll() {
-	for _, job := range c.jobs.all {
-		if job.state != ended {
-			c.accrue(job)
-		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/internal/pqueue"
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/units"
@@ -130,20 +131,17 @@ type burst struct {
 
 // schedule holds each burst by the time of its next job.
 type schedule struct {
-	pqueue.Queue[burst]
+	pqueue.Queue
 	teams  []*submitter
-	spare  []*pqueue.Item[burst]
+	bursts paged.Pool[burst]
 	pushes int64
 }
 
 func (s *schedule) push(b burst, at units.Time) {
-	if len(s.spare) == 0 {
-		s.spare = append(s.spare, &pqueue.Item[burst]{})
-	}
-	item := s.spare[len(s.spare)-1]
-	s.spare, item.Value = s.spare[:len(s.spare)-1], b
+	stored, number := s.bursts.Get()
+	*stored = b
 	s.pushes++
-	s.Push(item, pqueue.Key{A: int64(at), B: int64(b.team), C: s.pushes})
+	s.Set(number, pqueue.Key{A: int64(at), B: int64(b.team), C: s.pushes})
 }
 
 func (s *schedule) planBurst(team int) {
@@ -154,10 +152,11 @@ func (s *schedule) planBurst(team int) {
 
 // next returns the next submission.
 func (s *schedule) next() (*submitter, units.Time) {
-	item, key := s.First(), s.FirstKey()
-	b, team, at := item.Value, s.teams[item.Value.team], units.Time(key.A)
-	s.Remove(item)
-	s.spare = append(s.spare, item)
+	number := s.First()
+	b, at := *s.bursts.At(number), units.Time(s.FirstKey().A)
+	team := s.teams[b.team]
+	s.Remove(number)
+	s.bursts.Put(number)
 	if !b.begun {
 		s.planBurst(b.team)
 	}

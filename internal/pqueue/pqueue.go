@@ -1,11 +1,11 @@
-// Package pqueue is a priority queue from which any item can be removed.
+// Package pqueue is a priority queue of small numbers, any of which can be moved or removed.
 // Its keys are concrete and stored in the heap, because the calls that
 // container/heap makes through an interface cost more than all the rest of an event.
 package pqueue
 
 import "math/bits"
 
-// Key orders items: the least A first, then B, then C.
+// Key orders a queue: the least A first, then B, then C.
 type Key struct{ A, B, C int64 }
 
 // Less reports whether k comes before other.
@@ -20,92 +20,76 @@ func (k *Key) before(other *Key) int {
 	return int(borrow)
 }
 
-// Item is a value that can be in one queue at a time. Owners embed it, so that queueing allocates nothing.
-type Item[T any] struct {
-	Value  T
-	ticket int32 // Its number in the queue, from one, or zero.
-}
-
-// Queued reports whether the item is in a queue.
-func (i *Item[T]) Queued() bool { return i.ticket != 0 }
-
-// Queue is a min-heap. The zero value is empty.
-type Queue[T any] struct {
-	heap
-	items []*Item[T] // By ticket.
-	spare []int32
-}
-
-// heap knows items only by ticket, so that moving an entry touches no item, which would be cold.
-type heap struct {
+// Queue is a min-heap of numbers from zero, with memory for each up to the largest. The zero value is empty.
+type Queue struct {
 	entries []entry
-	places  []int32 // By ticket.
+	places  []int32 // By number: its index in entries plus one, or zero.
 }
 
 type entry struct {
 	key    Key
-	ticket int32
+	number int
 }
 
 const arity = 4
 
-// Len returns the number of items.
-func (q *Queue[T]) Len() int { return len(q.entries) }
+// Len returns how many numbers are in the queue.
+func (q *Queue) Len() int { return len(q.entries) }
 
-// First returns the least item. The queue must not be empty.
-func (q *Queue[T]) First() *Item[T] { return q.items[q.entries[0].ticket] }
+// Has reports whether a number is in the queue.
+func (q *Queue) Has(number int) bool { return number < len(q.places) && q.places[number] != 0 }
 
-// FirstKey returns the least item's key. The queue must not be empty.
-func (q *Queue[T]) FirstKey() Key { return q.entries[0].key }
+// First returns the number with the least key. The queue must not be empty.
+func (q *Queue) First() int { return q.entries[0].number }
 
-// Key returns the key of an item that is in q.
-func (q *Queue[T]) Key(item *Item[T]) Key { return q.entries[q.places[item.ticket]].key }
+// FirstKey returns the least key. The queue must not be empty.
+func (q *Queue) FirstKey() Key { return q.entries[0].key }
 
-// Push adds an item that is in no queue.
-func (q *Queue[T]) Push(item *Item[T], key Key) {
-	for len(q.spare) == 0 {
-		if len(q.items) > 0 { // Ticket zero is never given.
-			q.spare = append(q.spare, int32(len(q.items)))
-		}
-		q.items, q.places = append(q.items, nil), append(q.places, 0)
+// Key returns the key of a number that is in the queue.
+func (q *Queue) Key(number int) Key { return q.entries[q.places[number]-1].key }
+
+// Set adds a number, or gives it a new key.
+func (q *Queue) Set(number int, key Key) {
+	q.Remove(number)
+	for number >= len(q.places) {
+		q.places = append(q.places, 0)
 	}
-	last := len(q.spare) - 1
-	item.ticket, q.spare = q.spare[last], q.spare[:last]
-	q.items[item.ticket] = item
 	q.entries = append(q.entries, entry{})
-	q.raise(len(q.entries)-1, entry{key, item.ticket})
+	q.raise(len(q.entries)-1, entry{key, number})
 }
 
-// Remove takes an item out of q. It does nothing to an item that is in no queue.
-func (q *Queue[T]) Remove(item *Item[T]) {
-	if item.Queued() {
-		q.fill(int(q.places[item.ticket]))
-		q.spare, item.ticket = append(q.spare, item.ticket), 0
+// Remove takes a number out, if it is in.
+func (q *Queue) Remove(number int) {
+	if q.Has(number) {
+		hole := int(q.places[number]) - 1
+		q.places[number] = 0
+		q.fill(hole)
 	}
 }
 
-// Clear removes every item.
-func (q *Queue[T]) Clear() {
-	for len(q.entries) > 0 {
-		q.Remove(q.items[q.entries[len(q.entries)-1].ticket])
+// Clear empties the queue.
+func (q *Queue) Clear() {
+	for _, e := range q.entries {
+		q.places[e.number] = 0
 	}
+	q.entries = q.entries[:0]
 }
 
 // fill closes the hole that an entry leaves.
-func (h *heap) fill(hole int) {
-	size := len(h.entries) - 1
-	last, entries, places := h.entries[size], h.entries[:size], h.places
-	if h.entries = entries; hole == size {
+func (q *Queue) fill(hole int) {
+	size := len(q.entries) - 1
+	last, entries, places := q.entries[size], q.entries[:size], q.places
+	if q.entries = entries; hole == size {
 		return
 	}
 	// The last entry nearly always belongs at the bottom, so sink the hole there first.
 	for first := hole*arity + 1; first < size; first = hole*arity + 1 {
 		least := first + leastOf(entries[first:min(first+arity, size)])
-		places[entries[least].ticket] = int32(hole)
+		places[entries[least].number] = int32(hole + 1)
 		entries[hole] = entries[least]
 		hole = least
 	}
-	h.raise(hole, last)
+	q.raise(hole, last)
 }
 
 // leastOf picks among siblings by arithmetic: which is least is a coin toss that no branch predictor wins.
@@ -121,16 +105,16 @@ func leastOf(siblings []entry) int {
 	return least
 }
 
-func (h *heap) raise(hole int, e entry) {
-	entries, places := h.entries, h.places
+func (q *Queue) raise(hole int, e entry) {
+	entries, places := q.entries, q.places
 	for hole > 0 {
 		parent := (hole - 1) / arity
 		if e.key.before(&entries[parent].key) == 0 {
 			break
 		}
-		places[entries[parent].ticket] = int32(hole)
+		places[entries[parent].number] = int32(hole + 1)
 		entries[hole] = entries[parent]
 		hole = parent
 	}
-	entries[hole], places[e.ticket] = e, int32(hole)
+	entries[hole], places[e.number] = e, int32(hole+1)
 }

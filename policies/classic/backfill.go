@@ -35,11 +35,11 @@ func (b *backfill) Watches() sim.ChangeKind {
 }
 
 func (b *backfill) Notice(c *sim.Cluster, change sim.Change) {
-	b.queue.Notice(c, change)
-	b.reservation.notice(c.Now(), change)
-	if change.Kind&requeues != 0 {
+	if change.Kind&requeues != 0 && b.waiting.Has(change.Job.Slot) {
 		b.unfile(change.Job)
 	}
+	b.queue.Notice(c, change)
+	b.reservation.notice(c.Now(), change)
 	if change.Kind == sim.JobReady {
 		b.unfiled = append(b.unfiled, change.Job)
 	}
@@ -50,7 +50,7 @@ func (b *backfill) Act(c sim.SchedulerControls) {
 		b.unfile(job)
 	}
 	for _, job := range b.unfiled {
-		if b.items.at(job.Slot).Queued() {
+		if b.waiting.Has(job.Slot) {
 			b.file(c.Cluster, job, b.order(job))
 		}
 	}
@@ -97,7 +97,7 @@ func (b *backfill) findNext(c *sim.Cluster) bool {
 			continue
 		}
 		if s.gap == units.Unknown {
-			s.gap = b.reservation.settle(c, c.Missing(b.head())) - c.Now()
+			s.gap = b.reservation.settle(c, c.Missing(c.Job(b.waiting.First()))) - c.Now()
 		}
 		s.least, s.longFits = *f.shape.Sets[0].Pod, b.reservation.leavesRoom(s.space, f.shape)
 		b.visit(f.lines)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/internal/pqueue"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
@@ -11,9 +12,9 @@ import (
 
 // lines files waiting jobs by shape, and shapes by family, each in queue order.
 type lines struct {
-	tickets  slotted[treap[ticket]] // By job slot.
-	byShape  slotted[line]
-	byFamily slotted[family]
+	tickets  paged.Table[treap[ticket]] // By job slot.
+	byShape  paged.Table[line]
+	byFamily paged.Table[family]
 	// families are those with jobs, those of the fewest GPUs first.
 	families []*family
 }
@@ -44,14 +45,14 @@ func compareFamilies(a, b *family) int {
 }
 
 func (s *lines) file(c *sim.Cluster, job *sim.Job, key pqueue.Key) {
-	t, shape := s.tickets.at(job.Slot), c.Missing(job)
+	t, shape := s.tickets.At(job.Slot), c.Missing(job)
 	if t.value.line != nil {
 		return
 	}
-	l := s.byShape.at(shape.ID)
+	l := s.byShape.At(shape.ID)
 	if l.shape == nil {
 		familyShape := c.Shapes().Family(shape)
-		l.shape, l.family = shape, s.byFamily.at(familyShape.ID)
+		l.shape, l.family = shape, s.byFamily.At(familyShape.ID)
 		l.family.shape = familyShape
 	}
 	if l.family.lines == nil {
@@ -70,7 +71,7 @@ func (s *lines) unfile(job *sim.Job) {
 	if len(s.families) == 0 {
 		return
 	}
-	t := s.tickets.at(job.Slot)
+	t := s.tickets.At(job.Slot)
 	l := t.value.line
 	if l == nil {
 		return

@@ -52,8 +52,7 @@ func length(job *sim.Job) units.Time {
 type queue struct {
 	order   func(*sim.Job) pqueue.Key
 	place   sim.Picker
-	waiting pqueue.Queue[*sim.Job]
-	items   slotted[pqueue.Item[*sim.Job]] // By job slot.
+	waiting pqueue.Queue // Of job slots.
 	slots   []sim.Slot
 }
 
@@ -63,13 +62,10 @@ const requeues = sim.JobReady | sim.JobWithdrawn | sim.JobEnded | sim.PodEvicted
 func (q *queue) Watches() sim.ChangeKind { return requeues | sim.PodGone | sim.NodeOpened }
 
 func (q *queue) Notice(_ *sim.Cluster, change sim.Change) {
-	if change.Kind&requeues == 0 || change.Kind != sim.JobReady && q.waiting.Len() == 0 {
-		return
-	}
-	item := q.items.at(change.Job.Slot)
-	if q.waiting.Remove(item); change.Kind == sim.JobReady {
-		item.Value = change.Job
-		q.waiting.Push(item, q.order(change.Job))
+	if change.Kind == sim.JobReady {
+		q.waiting.Set(change.Job.Slot, q.order(change.Job))
+	} else if change.Kind&requeues != 0 {
+		q.waiting.Remove(change.Job.Slot)
 	}
 }
 
@@ -83,15 +79,13 @@ func (q *queue) startHead(c sim.SchedulerControls) *sim.Job {
 	if q.waiting.Len() == 0 {
 		return nil
 	}
-	job := q.head()
+	job := c.Job(q.waiting.First())
 	if missing := c.Missing(job); !c.Space().Fits(missing) || !q.plan(c, missing, q.place) {
 		return nil
 	}
 	q.start(c, job)
 	return job
 }
-
-func (q *queue) head() *sim.Job { return q.waiting.First().Value }
 
 func (q *queue) plan(c sim.SchedulerControls, pods *sim.JobShape, place sim.Picker) (fits bool) {
 	q.slots, fits = c.Space().Plan(q.slots[:0], pods, place)
@@ -100,7 +94,7 @@ func (q *queue) plan(c sim.SchedulerControls, pods *sim.JobShape, place sim.Pick
 
 // start binds a job's pending pods as last planned.
 func (q *queue) start(c sim.SchedulerControls, job *sim.Job) {
-	q.waiting.Remove(q.items.at(job.Slot))
+	q.waiting.Remove(job.Slot)
 	if len(job.Pods) == 0 {
 		c.CreatePods(job)
 	}
@@ -111,15 +105,4 @@ func (q *queue) start(c sim.SchedulerControls, job *sim.Job) {
 			slots = slots[1:]
 		}
 	}
-}
-
-// slotted is a table by slot or shape ID whose entries never move.
-type slotted[T any] [][]T
-
-func (s *slotted[T]) at(slot int) *T {
-	const page = 64
-	for slot/page >= len(*s) {
-		*s = append(*s, make([]T, page))
-	}
-	return &(*s)[slot/page][slot%page]
 }

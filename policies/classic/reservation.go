@@ -1,6 +1,7 @@
 package classic
 
 import (
+	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/internal/pqueue"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
@@ -11,8 +12,9 @@ import (
 type reservation struct {
 	// Every pod on a node is in one of these by its expected end. Those in sooner,
 	// latest first, are gone by the reserved time; those in later, earliest first, are not.
-	sooner, later pqueue.Queue[*sim.Pod]
-	stays         slotted[stay] // By pod slot.
+	sooner, later pqueue.Queue
+	ends          paged.Table[units.Time] // All three go by pod slot.
+	cluster       *sim.Cluster
 	// future is what will be free at the reserved time. It and the two queues exist
 	// only while they are of use: upkeep counts down the changes until they are dropped.
 	future              *sim.Draft
@@ -30,19 +32,13 @@ type reservation struct {
 	spare
 }
 
-type stay struct {
-	pqueue.Item[*sim.Pod]
-	end    units.Time
-	sooner bool
-}
-
 func (r *reservation) notice(now units.Time, change sim.Change) {
 	if change.Kind != sim.JobReady {
 		r.round++
 	}
 	switch pod := change.Pod; change.Kind {
 	case sim.PodBound:
-		r.stays.at(pod.Slot).end = now + length(change.Job)
+		*r.ends.At(pod.Slot) = now + length(change.Job)
 		if r.upkeep--; r.future != nil && r.upkeep >= 0 {
 			r.add(pod)
 		} else {
@@ -52,7 +48,7 @@ func (r *reservation) notice(now units.Time, change sim.Change) {
 		if r.future != nil {
 			r.remove(pod)
 		}
-		if r.stays.at(pod.Slot).end = pod.Leaves; r.future != nil {
+		if *r.ends.At(pod.Slot) = pod.Leaves; r.future != nil {
 			r.add(pod)
 			r.head = nil
 		}
@@ -66,14 +62,12 @@ func (r *reservation) notice(now units.Time, change sim.Change) {
 }
 
 func (r *reservation) build(c *sim.Cluster) {
-	r.future, r.at, r.rebuildCost = c.Space().Draft(), units.Unknown, 0
+	r.cluster, r.future, r.at, r.rebuildCost = c, c.Space().Draft(), units.Unknown, 0
 	r.oneGPU = c.Shapes().Pod(sim.Resources{GPU: units.Whole}, nil, nil)
 	for pool := range c.Fleet().Pools {
 		for _, node := range c.Nodes(sim.PoolID(pool)) {
 			for pod := range node.Pods() {
-				s := r.stays.at(pod.Slot)
-				s.Value, s.sooner = pod, false
-				r.later.Push(&s.Item, pqueue.Key{A: int64(s.end)})
+				r.later.Set(pod.Slot, pqueue.Key{A: int64(*r.ends.At(pod.Slot))})
 			}
 			r.rebuildCost++
 		}
@@ -90,25 +84,20 @@ func (r *reservation) drop() {
 }
 
 func (r *reservation) add(pod *sim.Pod) {
-	s := r.stays.at(pod.Slot)
-	if s.Value, s.sooner = pod, s.end <= r.at; s.sooner {
-		r.sooner.Push(&s.Item, pqueue.Key{A: -int64(s.end)})
-		return
+	if end := *r.ends.At(pod.Slot); end <= r.at {
+		r.sooner.Set(pod.Slot, pqueue.Key{A: -int64(end)})
+	} else {
+		r.later.Set(pod.Slot, pqueue.Key{A: int64(end)})
+		r.future.Take(pod.Node, pod.Shape, pod.Devices)
 	}
-	r.later.Push(&s.Item, pqueue.Key{A: int64(s.end)})
-	r.future.Take(pod.Node, pod.Shape, pod.Devices)
 }
 
 func (r *reservation) remove(pod *sim.Pod) {
-	s := r.stays.at(pod.Slot)
-	switch {
-	case !s.Queued():
-	case s.sooner:
-		if r.sooner.Remove(&s.Item); s.end == r.at {
-			r.mayBeEarlier = true
-		}
-	default:
-		r.later.Remove(&s.Item)
+	if r.sooner.Has(pod.Slot) {
+		r.mayBeEarlier = r.mayBeEarlier || r.sooner.Key(pod.Slot).A == -int64(r.at)
+		r.sooner.Remove(pod.Slot)
+	} else if r.later.Has(pod.Slot) {
+		r.later.Remove(pod.Slot)
 		r.endEarly(pod)
 	}
 }
@@ -171,25 +160,22 @@ func (r *reservation) lastEnd() units.Time {
 // advanceTo moves the reserved time on, and frees every pod that is expected to end by then.
 func (r *reservation) advanceTo(then units.Time) {
 	r.at = then
-	for r.later.Len() > 0 {
-		item, key := r.later.First(), r.later.FirstKey()
-		if units.Time(key.A) > then {
-			return
-		}
-		pod := item.Value
-		r.later.Remove(item)
-		r.sooner.Push(item, pqueue.Key{A: -key.A})
-		r.stays.at(pod.Slot).sooner = true
+	for r.later.Len() > 0 && units.Time(r.later.FirstKey().A) <= then {
+		pod := r.cluster.Pod(moveFirst(&r.later, &r.sooner))
 		r.future.Give(pod.Node, pod.Shape, pod.Devices)
 	}
 }
 
 // postponeLast undoes advanceTo for one pod.
 func (r *reservation) postponeLast() {
-	item, key := r.sooner.First(), r.sooner.FirstKey()
-	pod := item.Value
-	r.sooner.Remove(item)
-	r.later.Push(item, pqueue.Key{A: -key.A})
-	r.stays.at(pod.Slot).sooner = false
+	pod := r.cluster.Pod(moveFirst(&r.sooner, &r.later))
 	r.future.Take(pod.Node, pod.Shape, pod.Devices)
+}
+
+// moveFirst moves a slot between two queues of opposite order, and returns it.
+func moveFirst(from, to *pqueue.Queue) int {
+	slot := from.First()
+	to.Set(slot, pqueue.Key{A: -from.FirstKey().A})
+	from.Remove(slot)
+	return slot
 }

@@ -3,6 +3,7 @@ package classic
 import (
 	"slices"
 
+	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -19,10 +20,10 @@ type spare struct {
 	taken   []takenSlot
 	devices []sim.Device
 
-	memos slotted[roomMemo] // By pod shape.
+	memos paged.Table[roomMemo] // By pod shape.
 	// claims has, by pool and node, the epoch in which the head was found to need every GPU there.
 	// Such nodes are where most free GPUs are, and most shapes would each try them in turn.
-	claims slotted[slotted[int]]
+	claims paged.Table[paged.Table[int]]
 	oneGPU *sim.PodShape
 }
 
@@ -77,7 +78,7 @@ func (r *reservation) forgetTrial() {
 }
 
 func (r *reservation) claimOn(node sim.NodeID) *int {
-	return r.claims.at(int(node.Pool)).at(int(node.Number))
+	return r.claims.At(int(node.Pool)).At(int(node.Number))
 }
 
 // headSpares reports whether the head would still fit if the pod being tried stayed on a node.
@@ -104,7 +105,7 @@ func (r *reservation) headFitsWith(node sim.NodeID, pod *sim.PodShape) bool {
 // leavesRoom reports whether the head spares room for a job's first pod. If not, the job need not be tried.
 func (r *reservation) leavesRoom(now *sim.Space, job *sim.JobShape) bool {
 	pod := job.Sets[0].Pod
-	memo := r.memos.at(pod.ID)
+	memo := r.memos.At(pod.ID)
 	if memo.epoch != r.epoch {
 		*memo = roomMemo{epoch: r.epoch}
 	}
