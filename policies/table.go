@@ -70,6 +70,21 @@ func role(name string) results.Role {
 
 func sortedNames[T any](table map[string]T) []string { return slices.Sorted(maps.Keys(table)) }
 
+// Assumer is a policy that can say, after a run, what it had to assume.
+type Assumer interface {
+	Assumptions() []results.Assumption
+}
+
+// Assumptions returns what the policies of a finished run assumed.
+func Assumptions(config *sim.Config) (all []results.Assumption) {
+	for _, policy := range []sim.Listener{config.Admission, config.Scheduler, config.Autoscaler} {
+		if assumer, ok := policy.(Assumer); ok {
+			all = append(all, assumer.Assumptions()...)
+		}
+	}
+	return all
+}
+
 // Cast gives a run new policies for its roles.
 func (s Setup) Cast(config *sim.Config) {
 	config.Scheduler = s.table.Schedulers[s.Names.Scheduler.Name](s.table.Placements[s.Names.Placement])

@@ -65,9 +65,6 @@ func dollarsOf(cost results.Cost) []float64 {
 // billed reports whether there are dollars to show. An unknown cost has none, and nor has a free fleet.
 func billed(total *units.USD) bool { return orZero(total) > 0 }
 
-// queueOrder is a position in reasons.
-const queueOrder = 3
-
 var reasons = []term{
 	newTerm("Capacity", chart.Indigo, "capacity", "Too few GPUs were free."),
 	newTerm("Fragmentation", buckets[fragmented].Color, "fragmentation", "Enough GPUs were free, but not where the job could use them."),

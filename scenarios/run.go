@@ -7,6 +7,7 @@ import (
 
 	"github.com/rackcast/rackcast/internal/buildinfo"
 	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
 )
@@ -41,5 +42,7 @@ func (s *Scenario) Run(ctx context.Context, each func(*sim.Record)) (*results.Re
 	} else if err != nil {
 		return nil, err
 	}
-	return recorder.Result(report), nil
+	result := recorder.Result(report)
+	result.Summary.Inputs.Assumptions = append(result.Summary.Inputs.Assumptions, policies.Assumptions(&config)...)
+	return result, nil
 }

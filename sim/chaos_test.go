@@ -156,7 +156,7 @@ func (x chaosEffect) Act(c sim.EffectControls) {
 		case x.sometimes(c.Controls, 30):
 			x.pauses[job] = []sim.Bucket{sim.Startup, sim.Checkpoint, sim.Held}[x.rng.IntN(3)]
 			c.Pause(job, x.pauses[job])
-		case x.sometimes(c.Controls, 30):
+		case x.sometimes(c.Controls, 25):
 			c.Save(job)
 			x.onSave(job)
 		case pod.State() == sim.Bound && x.sometimes(c.Controls, 10):

@@ -291,7 +291,7 @@ func TestLedgerAndWaitsMatchATwinThatStepsEachSecond(t *testing.T) {
 		}
 		for period, pools := range report.Ledger {
 			for pool, account := range pools {
-				teams := append(account.Teams, make([]*sim.Account, simtest.Teams)...)
+				teams := slices.Concat(account.Teams, make([]*sim.Account, simtest.Teams))
 				for bucket := range sim.Bucket(sim.Buckets) {
 					if bucket > sim.Held {
 						check(entry{sim.Period(period), sim.PoolID(pool), nobody, bucket}, account.GPUHours[bucket])

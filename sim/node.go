@@ -33,7 +33,8 @@ type Node struct {
 // Pods yields those bound to the node or terminating on it, the newest first.
 func (n *Node) Pods() iter.Seq[*Pod] {
 	return func(yield func(*Pod) bool) {
-		for pod := n.newest; pod != nil && yield(pod); pod = pod.older {
+		for pod := n.newest; pod != nil && yield(pod); {
+			pod = pod.older
 		}
 	}
 }

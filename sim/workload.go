@@ -11,11 +11,11 @@ type Workload interface {
 	Job(i int) JobSpec
 }
 
-// TeamID and QueueID number the workload's teams and queues from zero.
-type (
-	TeamID  int32
-	QueueID int32
-)
+// TeamID numbers the workload's teams from zero.
+type TeamID int32
+
+// QueueID numbers its queues from zero.
+type QueueID int32
 
 // JobSpec is a job as submitted.
 type JobSpec struct {

@@ -8,7 +8,7 @@ import (
 // Backfill is FIFO with EASY backfilling: a job may pass a head that does not fit, provided that
 // by the jobs' expected ends the head can start no later for it.
 func Backfill(placement sim.Picker) sim.Scheduler {
-	return &backfill{queue: queue{order: byArrival, place: placement}, reservation: newReservation(placement)}
+	return &backfill{queue: queue{order: byArrival, place: placement, usesLength: true}, reservation: newReservation(placement)}
 }
 
 type backfill struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/rackcast/rackcast/internal/pqueue"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/results"
 )
 
 // Placements lists the ways to choose a pod's node, by name.
@@ -23,7 +24,9 @@ func Placements() map[string]sim.Picker {
 func FIFO(placement sim.Picker) sim.Scheduler { return &queue{order: byArrival, place: placement} }
 
 // SJF is FIFO with the shorter job first among those of one priority.
-func SJF(placement sim.Picker) sim.Scheduler { return &queue{order: byLength, place: placement} }
+func SJF(placement sim.Picker) sim.Scheduler {
+	return &queue{order: byLength, place: placement, usesLength: true}
+}
 
 func byArrival(job *sim.Job) pqueue.Key { return pqueue.Key{A: rank(job), B: int64(job.Index)} }
 
@@ -54,6 +57,8 @@ type queue struct {
 	place   sim.Picker
 	waiting pqueue.Queue // Of job slots.
 	slots   []sim.Slot
+	// foresaw is whether a job without a limit came to a scheduler that uses lengths.
+	usesLength, foresaw bool
 }
 
 // requeues are the changes that put a job in the queue or take it out.
@@ -64,14 +69,28 @@ func (q *queue) Watches() sim.ChangeKind { return requeues | sim.PodGone | sim.N
 func (q *queue) Notice(_ *sim.Cluster, change sim.Change) {
 	if change.Kind == sim.JobReady {
 		q.waiting.Set(change.Job.Slot, q.order(change.Job))
+		q.foresaw = q.foresaw || q.usesLength && change.Job.Limit == units.Unknown
 	} else if change.Kind&requeues != 0 {
 		q.waiting.Remove(change.Job.Slot)
 	}
 }
 
 func (q *queue) Act(c sim.SchedulerControls) {
-	for q.startHead(c) != nil {
+	for started := true; started; {
+		started = q.startHead(c) != nil
 	}
+}
+
+// Assumptions implements policies.Assumer.
+func (q *queue) Assumptions() []results.Assumption {
+	if !q.foresaw {
+		return nil
+	}
+	return []results.Assumption{{
+		Subject: "The length of jobs that declare no limit",
+		Value:   "known exactly to the scheduler, which flatters it",
+		Source:  "assumption",
+	}}
 }
 
 // startHead starts the first job if it fits, and returns it.

@@ -66,7 +66,8 @@ func (n *naive) run() {
 			}
 			return cmp.Or(cmp.Compare(n.jobs[b].Priority, n.jobs[a].Priority), byLength, cmp.Compare(a, b))
 		})
-		for len(n.waiting) > 0 && (n.try(0, nil) || n.scheduler == "backfill" && n.backfillOne()) {
+		for started := true; started && len(n.waiting) > 0; {
+			started = n.try(0, nil) || n.scheduler == "backfill" && n.backfillOne()
 		}
 	}
 }
