@@ -70,7 +70,7 @@ var reasons = []term{
 	newTerm("Fragmentation", buckets[fragmented].Color, "fragmentation", "Enough GPUs were free, but not where the job could use them."),
 	newTerm("Quota", chart.Green, "quota", "Admission held the job back."),
 	newTerm("Queue order", chart.Violet, "queue order",
-		"It would have fitted, but it was not its turn."),
+		"Enough GPUs were free, but it was not the job's turn."),
 	newTerm("Node boot", buckets[unavailable].Color, "node boot", "The nodes that the job needed were starting."),
 }
 

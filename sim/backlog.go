@@ -13,7 +13,10 @@ type backlog struct {
 	jobs int
 	gpus units.Milli
 	// groups is indexed by job shape, then by stated reason.
-	groups  []*[Reasons + 1]*group
+	groups []*[atHead + 1]*group
+	// head is the job that blocks all others, if one does, and blocked whether one did at the last diagnosis.
+	head    *Job
+	blocked bool
 	reaches map[reachKey]*reach
 	// active are the reaches with waiting jobs, those with the fewest pools first.
 	active []*reach
@@ -23,6 +26,9 @@ type backlog struct {
 	credit  int
 	sampled bool
 }
+
+// atHead stands in for Unstated to give the head a group of its own.
+const atHead = Unstated + 1
 
 // waiter is a job's part in the backlog.
 type waiter struct {
@@ -36,11 +42,11 @@ type waiter struct {
 type group struct {
 	missing *JobShape
 	// gpus is what each job needs, and size is that or, if it is none, the CPU.
-	gpus, size units.Milli
-	stated     bool
-	reach      *reach
-	jobs       int
-	reason     Reason
+	gpus, size   units.Milli
+	stated, head bool
+	reach        *reach
+	jobs         int
+	reason       Reason
 	// since is when the stopwatches were last wound, and reading what the reach's showed then.
 	since, reading units.Time
 	watches        [Reasons]units.Time
@@ -55,8 +61,9 @@ type reach struct {
 	demand, misplaced units.Milli
 	// At the last look: the size of what was free, and the free and booting GPUs. Larger groups wait on Capacity.
 	free, supply units.Milli
-	// seen is the space's count of changes at that look, or zero if a group has joined since.
-	seen uint64
+	// seen is the space's count of changes at that look, and joined whether a group has come since.
+	seen   uint64
+	joined bool
 
 	// A thousand jobs that would each fit the same free GPUs are not all kept from them by their turn, or by
 	// where the GPUs are. So those reasons get only the share of the time that is the share of the jobs
@@ -106,7 +113,7 @@ func compareReaches(a, b *reach) int {
 func (b *backlog) groupOf(missing *JobShape, refusal Reason) *group {
 	b.groups = extend(b.groups, missing.ID+1)
 	if b.groups[missing.ID] == nil {
-		b.groups[missing.ID] = new([Reasons + 1]*group)
+		b.groups[missing.ID] = new([atHead + 1]*group)
 	}
 	slot := &b.groups[missing.ID][refusal]
 	if *slot == nil {
@@ -118,9 +125,16 @@ func (b *backlog) groupOf(missing *JobShape, refusal Reason) *group {
 		if b.reaches[key] == nil {
 			b.reaches[key] = &reach{pools: missing.Pools, cpuOnly: cpuOnly}
 		}
-		*slot = &group{missing: missing, gpus: missing.GPUs, size: size, stated: refusal != Unstated, reason: refusal, reach: b.reaches[key]}
+		*slot = &group{missing: missing, gpus: missing.GPUs, size: size, stated: refusal < Unstated, head: refusal == atHead, reach: b.reaches[key]}
 	}
 	return *slot
+}
+
+// unblock follows a job's leaving the state Admitted.
+func (b *backlog) unblock(job *Job) {
+	if job == b.head {
+		b.head = nil
+	}
 }
 
 // file puts a waiting job in the group where it now belongs.
@@ -128,6 +142,8 @@ func (b *backlog) file(job *Job, missing *JobShape, now units.Time) {
 	refusal := job.refusal
 	if refusal == Unstated && (job.state == Queued || job.state == Withdrawing) {
 		refusal = Quota
+	} else if refusal == Unstated && job == b.head {
+		refusal = atHead
 	}
 	g := b.groupOf(missing, refusal)
 	if g == job.group {
@@ -138,9 +154,9 @@ func (b *backlog) file(job *Job, missing *JobShape, now units.Time) {
 		if len(r.groups) == 0 {
 			b.active = insertSorted(b.active, r, compareReaches)
 		}
-		r.groups, r.seen = insertSorted(r.groups, g, compareGroups), 0
-		if !g.stated {
-			g.reason = Capacity
+		r.groups, r.joined = insertSorted(r.groups, g, compareGroups), true
+		if g.reason = Capacity; g.stated {
+			g.reason = refusal
 		}
 	}
 	job.group = g

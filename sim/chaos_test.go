@@ -18,6 +18,7 @@ type chaos struct {
 	refusals map[*sim.Job]sim.Reason
 	pauses   map[*sim.Job]sim.Bucket
 	factors  map[*sim.Pod]map[sim.Cause]float64
+	head     *sim.Job
 	onSave   func(*sim.Job)
 }
 
@@ -61,6 +62,9 @@ func (x chaosEffect) Notice(_ *sim.Cluster, change sim.Change) {
 	case sim.JobStarted, sim.JobWithdrawn:
 		delete(x.refusals, change.Job)
 		delete(x.pauses, change.Job)
+		if change.Job == x.head {
+			x.head = nil
+		}
 	case sim.PodGone:
 		delete(x.factors, change.Pod)
 	}
@@ -105,6 +109,10 @@ func (x chaosScheduler) Act(c sim.SchedulerControls) {
 	for _, job := range x.jobs {
 		if job.State() == sim.Admitted && len(job.Pods) == 0 {
 			c.CreatePods(job)
+		}
+		if job.State() == sim.Admitted && x.sometimes(c.Controls, 100) {
+			c.Block(job)
+			x.head = job
 		}
 		for _, pod := range job.Pods {
 			switch {

@@ -132,6 +132,21 @@ func (c SchedulerControls) Bind(pod *Pod, node NodeID, devices ...Device) {
 	c.bind(pod, node, devices)
 }
 
+// Block states that no job is offered nodes until this one has them, so that the others wait on their
+// turn and not on where free GPUs are. It holds until that job stops waiting for nodes or another blocks.
+func (c SchedulerControls) Block(job *Job) {
+	if job.state != Admitted {
+		c.reject("block the queue with job %d, which is not waiting for nodes", job.Index)
+	}
+	if previous := c.backlog.head; previous != job {
+		if previous != nil {
+			c.touch(previous)
+		}
+		c.backlog.head = job
+		c.touch(job)
+	}
+}
+
 // Nominate records where a pending pod expects room. It reserves nothing: honouring it is the scheduler's part.
 func (c SchedulerControls) Nominate(pod *Pod, node NodeID) {
 	if pod.state != Pending || node != NoNode && !c.exists(node) {

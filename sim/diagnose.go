@@ -34,8 +34,10 @@ func (c *Cluster) diagnose() {
 		pool := &c.pools[id]
 		pool.fragmented, pool.blocked, pool.appetite = 0, 0, appetite{}
 	}
+	blockChanged := b.blocked != (b.head != nil)
+	b.blocked = b.head != nil
 	for _, r := range b.active {
-		if b.credit -= len(r.pools); r.seen != c.space.changes {
+		if b.credit -= len(r.pools); r.seen != c.space.changes || r.joined || blockChanged {
 			c.diagnoseReach(r)
 		}
 		r.setPace(c.now)
@@ -73,7 +75,7 @@ func (c *Cluster) diagnoseReach(r *reach) {
 		r.free = free.CPU
 	}
 	inDoubt := max(r.supply, free.GPU+booting.GPU)
-	r.supply, r.seen = free.GPU+booting.GPU, c.space.changes
+	r.supply, r.seen, r.joined = free.GPU+booting.GPU, c.space.changes, false
 	for _, g := range r.groups {
 		if g.gpus > inDoubt {
 			break
@@ -89,13 +91,14 @@ func (c *Cluster) diagnoseReach(r *reach) {
 
 // whyNot tells why a group waits, given what is free and booting in its pools.
 func (c *Cluster) whyNot(g *group, free, booting *Resources) Reason {
-	if g.gpus <= free.GPU && c.space.Fits(g.missing) {
-		return QueueOrder
-	}
 	// GPUs that are free beside no CPU or memory are stranded, so for a GPU job only GPUs count as capacity.
 	need := Resources{GPU: g.gpus}
 	if g.gpus == 0 {
 		need = g.missing.total()
+	}
+	enough := free.covers(&need)
+	if behind := c.backlog.blocked && !g.head; enough && (behind || c.space.Fits(g.missing)) {
+		return QueueOrder
 	}
 	if booting.GPU > 0 || booting.CPU > 0 {
 		soon := *free
@@ -103,7 +106,7 @@ func (c *Cluster) whyNot(g *group, free, booting *Resources) Reason {
 			return NodeBoot
 		}
 	}
-	if free.covers(&need) {
+	if enough {
 		return Fragmentation
 	}
 	return Capacity

@@ -87,6 +87,7 @@ func (c *Cluster) start(job *Job) {
 	if job.firstStart == units.Unknown {
 		job.firstStart = c.now
 	}
+	c.backlog.unblock(job)
 	c.running++
 	c.announce(Change{Kind: JobStarted, Job: job})
 }
@@ -107,6 +108,7 @@ func (c *Cluster) stop(job *Job, state JobState) {
 
 func (c *Cluster) withdraw(job *Job, grace units.Time) {
 	c.stop(job, Withdrawing)
+	c.backlog.unblock(job)
 	job.refusal = Unstated
 	c.announce(Change{Kind: JobWithdrawn, Job: job})
 	c.stopPods(job, grace)
@@ -156,6 +158,7 @@ func (c *Cluster) conclude(job *Job, outcome Outcome) Record {
 	}
 	c.clock.cancel(jobEnds.of(job.Slot))
 	c.backlog.leave(job, c.now)
+	c.backlog.unblock(job)
 	if job.state == Running {
 		c.running--
 	}

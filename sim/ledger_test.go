@@ -245,7 +245,7 @@ func (w *twin) reason(job *sim.Job, missing *sim.JobShape, nodes simtest.Naive, 
 		return stated
 	case job.State() == sim.Queued || job.State() == sim.Withdrawing:
 		return sim.Quota
-	case nodes.Fits(missing):
+	case nodes.Fits(missing) || enough(now) && w.chaos.head != nil && w.chaos.head != job:
 		return sim.QueueOrder
 	case soon.CPU > now.CPU && enough(soon):
 		return sim.NodeBoot

@@ -75,7 +75,7 @@ const (
 	Capacity      Reason = iota // Too few GPUs are free.
 	Fragmentation               // Enough are free, but not where the job can use them.
 	Quota
-	QueueOrder // It would fit, but it is not its turn.
+	QueueOrder // Enough are free, but it is not its turn.
 	NodeBoot   // It would have enough with the nodes that are booting.
 	// Unstated leaves the reason to the engine.
 	Unstated

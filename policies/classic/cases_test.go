@@ -108,6 +108,21 @@ func TestCasesWorkedByHand(t *testing.T) {
 	}
 }
 
+// Two nodes have three GPUs free each. The head is short of GPUs, and the job behind it of a node with four.
+func TestOnlyAJobThatWasOfferedNodesMakesGPUsFragmented(t *testing.T) {
+	for scheduler, want := range map[string][2]float64{"fifo": {0, 6}, "backfill": {4, 2}} {
+		c := simtest.New(simtest.Pool(2, 8))
+		c.Scheduler, c.Horizon = schedulers[scheduler]((*sim.Space).Fullest), units.Hour
+		for _, gpus := range []float64{5, 5, 8, 4} {
+			c.Add(0, units.Hour, c.Gang(1, gpus))
+		}
+		hours := c.Run(t).Ledger[sim.InWindow][0].GPUHours
+		if got := [2]float64{hours[sim.Fragmented], hours[sim.Blocked]}; got != want {
+			t.Errorf("%s: %v GPU-hours are fragmented and blocked, want %v", scheduler, got, want)
+		}
+	}
+}
+
 // disturbance evicts pods and cordons nodes in turn, every seven seconds for ten minutes.
 type disturbance struct{ turn int }
 

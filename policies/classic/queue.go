@@ -79,6 +79,9 @@ func (q *queue) Act(c sim.SchedulerControls) {
 	for started := true; started; {
 		started = q.startHead(c) != nil
 	}
+	if q.waiting.Len() > 0 {
+		c.Block(c.Job(q.waiting.First()))
+	}
 }
 
 // Assumptions implements policies.Assumer.

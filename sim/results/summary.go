@@ -112,7 +112,7 @@ type ByReason struct {
 	Capacity      float64 `json:"capacity"`      // Too few GPUs were free.
 	Fragmentation float64 `json:"fragmentation"` // Enough were free, but not where the job could use them.
 	Quota         float64 `json:"quota"`         // Admission held it back.
-	QueueOrder    float64 `json:"queue_order"`   // It would have fitted, but it was not its turn.
+	QueueOrder    float64 `json:"queue_order"`   // Enough were free, but it was not its turn.
 	NodeBoot      float64 `json:"node_boot"`     // The nodes that it needed were starting.
 }
 
