@@ -15,13 +15,15 @@ const (
 	heavyDrain    = 0.1  // Share of the useful work that was done in the drain.
 	heavyBacklog  = 0.05 // Share of the jobs that were waiting when the window closed,
 	fewestLeft    = 10   // if they were at least so many.
+	quietTail     = 0.05 // Share of the window that comes after the trace has ended.
+	cutOff        = 0.01 // Share of the jobs that were due after the horizon.
 	starvedFactor = 4    // A size's p95 wait against that of all jobs.
 	starvedWait   = units.Hour
 )
 
 // caveats returns what undermines the figures, the gravest first.
 func (r *run) caveats() []page.Finding {
-	return said(r.badEnding(), r.emptyWindow(), r.backlog(), r.misfitJobs(), r.failedJobs(),
+	return said(r.badEnding(), r.emptyWindow(), r.horizonMisfit(), r.backlog(), r.misfitJobs(), r.earlyMisfits(), r.failedJobs(),
 		r.skippedRows(), r.lateWork(), r.starvedSize())
 }
 
@@ -70,13 +72,39 @@ func (r *run) emptyWindow() page.Finding {
 	return page.Finding{}
 }
 
+// horizonMisfit tells of a horizon far from the end of the trace, on either side.
+func (r *run) horizonMisfit() page.Finding {
+	w := r.Window
+	all, tail := w.JobsBefore+r.Jobs.Total+w.JobsAfter, w.End-max(w.Start, w.LastSubmit)
+	switch {
+	case ratio(w.JobsAfter, all) >= cutOff:
+		return page.Finding{
+			Lead:   "The horizon leaves out " + human.Count(w.JobsAfter) + " of " + human.Plural(all, "job") + ".",
+			Detail: "They were due after it, and were never submitted. Remove the horizon to replay them all.",
+		}
+	case w.Until == results.UntilHorizon && w.JobsAfter == 0 && r.Jobs.Total > 0 && ratio(tail, r.windowSeconds()) >= quietTail:
+		return page.Finding{
+			Lead:   "The trace ends " + human.Duration(tail) + " before the horizon, which inflates idle hours and cost.",
+			Detail: "No job arrives in the last " + human.Share(ratio(tail, r.windowSeconds())) + " of the window. Remove the horizon to measure only while jobs arrive.",
+		}
+	}
+	return page.Finding{}
+}
+
+func (r *run) earlyMisfits() page.Finding {
+	return page.Finding{
+		Lead:   when(r.Window.UnschedulableBefore > 0, human.Plural(r.Window.UnschedulableBefore, "job")+" of the warm-up could never fit this fleet."),
+		Detail: "On a fleet that fitted them, they might still have been running in the window.",
+	}
+}
+
 func (r *run) backlog() page.Finding {
 	const advice = "Jobs arrived faster than this fleet and policy ran them, so do not read these waits as a steady state."
 	left := r.Backlog.EndJobs
 	closing := "The window closed with " + human.Plural(left, "job") + " still waiting."
 	switch {
 	case r.Backlog.Growing:
-		return page.Finding{Lead: "The backlog kept growing, so a longer trace would give longer waits.", Detail: sentences(closing, advice)}
+		return page.Finding{Lead: "The backlog built up and never cleared, so waits depend on the trace's length.", Detail: sentences(closing, advice)}
 	case left >= fewestLeft && ratio(left, r.Jobs.Total) >= heavyBacklog:
 		return page.Finding{Lead: closing, Detail: advice}
 	}

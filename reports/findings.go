@@ -107,7 +107,7 @@ func (r *run) strandedGPUs() page.Finding {
 		Lead: openingShare(ratio(stranded, hours.Capacity)) + " of GPU-hours stood free while jobs waited for them.",
 		Detail: "That is " + human.List(parts) +
 			when(r.priced, ", together costing "+human.CompactDollars(orZero(r.Cost.Fragmented)+orZero(r.Cost.Blocked))) +
-			". These hours are the most that better scheduling could have put to work.",
+			".",
 	}
 }
 

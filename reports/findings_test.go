@@ -84,12 +84,27 @@ var findingCases = map[string]struct {
 	},
 	"growing backlog": {
 		change: func(_ *results.Result, s *results.Summary) { s.Backlog.Growing = true },
-		leads:  []string{"The backlog kept growing"},
+		leads:  []string{"The backlog built up"},
 	},
 	"standing backlog": {
 		change: func(_ *results.Result, s *results.Summary) { s.Backlog.EndJobs = 350 },
 		leads:  []string{"The window closed with 350 jobs still waiting."},
 		none:   []string{"growing"},
+	},
+	"a horizon past the trace": {
+		change: func(_ *results.Result, s *results.Summary) { s.Window.LastSubmit = 11 * day },
+		leads:  []string{"The trace ends 20 days before the horizon"},
+	},
+	"a horizon inside the trace": {
+		change: func(_ *results.Result, s *results.Summary) { s.Window.JobsAfter = 970 },
+		leads:  []string{"The horizon leaves out 970 of 2,000 jobs."},
+	},
+	"a misfit in the warm-up": {
+		change: func(_ *results.Result, s *results.Summary) {
+			s.Window.UnschedulableBefore, s.Misfits = 1, []results.Misfit{{Reason: "needs 64 GPUs", Jobs: 1}}
+		},
+		leads: []string{"1 job of the warm-up could never fit"},
+		page:  []string{"needs 64 GPUs"},
 	},
 	"misfits beyond those listed": {
 		change: func(_ *results.Result, s *results.Summary) {
@@ -182,7 +197,7 @@ func TestCaveatsComeFirst(t *testing.T) {
 	result := sample()
 	result.Summary.Backlog.Growing = true
 	for _, text := range []string{terminal(t, result), visibleText(render(t, result)[0].Data)} {
-		if before, _, _ := strings.Cut(text, "of spend"); !strings.Contains(before, "backlog kept growing") {
+		if before, _, _ := strings.Cut(text, "of spend"); !strings.Contains(before, "backlog built up") {
 			t.Errorf("no caveat comes before the findings:\n%s", before)
 		}
 	}

@@ -109,7 +109,7 @@ func (r *run) fleetSize() (nodes, gpus int) {
 func (r *run) scope() string {
 	nodes, gpus := r.fleetSize()
 	fleet := human.Plural(nodes, "CPU node")
-	if gpus > 0 {
+	if gpus > 0 || nodes == 0 {
 		fleet = human.Plural(gpus, "GPU")
 	}
 	policy := r.Inputs.Policy

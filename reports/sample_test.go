@@ -58,7 +58,7 @@ func teamWith(share float64, jobs results.JobFigures) results.Team {
 func sample() *results.Result {
 	result := &results.Result{Summary: results.Summary{
 		Format: results.Format, Name: "sample", Ending: results.Finished,
-		Window:     results.Window{Start: day, End: 31 * day, Until: results.UntilHorizon, JobsBefore: 30},
+		Window:     results.Window{Start: day, End: 31 * day, Until: results.UntilHorizon, JobsBefore: 30, LastSubmit: 31 * day},
 		JobFigures: asking(6000, jobsThatWaited(1000, hour, 4*hour, results.ByReason{Capacity: 600, Fragmentation: 400})),
 		Backlog:    results.Backlog{PeakJobs: 40, PeakGPUs: 90, EndJobs: 2},
 		Books:      booksAt(1), Drain: results.Drain{Duration: day, Books: booksAt(0.03)},

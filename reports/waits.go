@@ -165,7 +165,7 @@ func (r *run) misfitBlock() page.Block {
 		Columns: slices.Concat(page.ColumnsOf(page.Prose, "Reason"),
 			page.ColumnsOf(page.Numbers, "Jobs", "GPU-hours asked for"), page.ColumnsOf(page.Words, "First job")),
 	}
-	unlisted := r.Jobs.Unschedulable
+	unlisted := r.Jobs.Unschedulable + r.Window.UnschedulableBefore
 	for _, misfit := range r.Misfits {
 		unlisted -= misfit.Jobs
 		table.Rows = append(table.Rows, page.Row{

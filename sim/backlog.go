@@ -47,6 +47,9 @@ type group struct {
 	reach        *reach
 	jobs         int
 	reason       Reason
+	// heldBy is the last of Fragmentation and QueueOrder to hold the group back since it was empty, or else Capacity.
+	heldBy  Reason
+	emptied units.Time
 	// since is when the stopwatches were last wound, and reading what the reach's showed then.
 	since, reading units.Time
 	watches        [Reasons]units.Time
@@ -65,38 +68,12 @@ type reach struct {
 	seen   uint64
 	joined bool
 
-	// A thousand jobs that would each fit the same free GPUs are not all kept from them by their turn, or by
-	// where the GPUs are. So those reasons get only the share of the time that is the share of the jobs
-	// which what is free could serve, and Capacity gets the rest. These watches run at that pace.
-	asking  [Reasons]units.Milli
-	pace    [Reasons]float64
-	watches [Reasons]units.Time
-	since   units.Time
+	blame
 }
 
 type reachKey struct {
 	pools   string
 	cpuOnly bool
-}
-
-var pacedReasons = [...]Reason{Fragmentation, QueueOrder}
-
-func (r *reach) wind(now units.Time) {
-	if span := float64(now - r.since); span > 0 {
-		for _, reason := range pacedReasons {
-			r.watches[reason] += units.Time(span * r.pace[reason])
-		}
-		r.since = now
-	}
-}
-
-func (r *reach) setPace(now units.Time) {
-	r.wind(now)
-	for _, reason := range pacedReasons {
-		if r.pace[reason] = 1; r.asking[reason] > r.free {
-			r.pace[reason] = float64(r.free) / float64(r.asking[reason])
-		}
-	}
 }
 
 func compareGroups(a, b *group) int {
@@ -153,8 +130,12 @@ func (b *backlog) file(job *Job, missing *JobShape, now units.Time) {
 	if r := g.reach; g.jobs == 0 {
 		if len(r.groups) == 0 {
 			b.active = insertSorted(b.active, r, compareReaches)
+			r.resume(now)
 		}
 		r.groups, r.joined = insertSorted(r.groups, g, compareGroups), true
+		if g.emptied < now {
+			g.heldBy = Capacity
+		}
 		if g.reason = Capacity; g.stated {
 			g.reason = refusal
 		}
@@ -171,8 +152,9 @@ func (b *backlog) leave(job *Job, now units.Time) {
 	b.count(job, now, -1)
 	job.group = nil
 	if r := g.reach; g.jobs == 0 {
+		g.emptied = now
 		if r.groups = deleteSorted(r.groups, g, compareGroups); len(r.groups) == 0 {
-			b.active = deleteSorted(b.active, r, compareReaches)
+			b.active, r.emptied = deleteSorted(b.active, r, compareReaches), now
 		}
 	}
 }
@@ -187,6 +169,7 @@ func (b *backlog) count(job *Job, now units.Time, sign int) {
 	g.jobs += sign
 	b.jobs += sign
 	b.gpus += g.gpus * units.Milli(sign)
+	g.reach.work += float64(g.size) * float64(job.Work) * float64(sign)
 	g.tell(sign)
 }
 
@@ -204,12 +187,12 @@ func (g *group) tell(jobs int) {
 func (g *group) wind(now units.Time) {
 	g.reach.wind(now)
 	span, reading := now-g.since, g.reach.watches[g.reason]
-	own := span
-	if !g.stated && slices.Contains(pacedReasons[:], g.reason) {
-		own = reading - g.reading
+	if g.stated || g.reason == NodeBoot {
+		g.watches[g.reason] += span
+	} else {
+		g.watches[g.heldBy] += reading - g.reading
+		g.watches[Capacity] += span - (reading - g.reading)
 	}
-	g.watches[g.reason] += own
-	g.watches[Capacity] += span - own
 	g.since, g.reading = now, reading
 }
 
@@ -218,6 +201,9 @@ func (g *group) setReason(reason Reason, now units.Time) {
 	g.tell(-g.jobs)
 	g.reason, g.reading = reason, g.reach.watches[reason]
 	g.tell(g.jobs)
+	if reason == Fragmentation || reason == QueueOrder {
+		g.heldBy = reason
+	}
 }
 
 func insertSorted[T any](sorted []T, item T, compare func(T, T) int) []T {

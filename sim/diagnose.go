@@ -40,7 +40,7 @@ func (c *Cluster) diagnose() {
 		if b.credit -= len(r.pools); r.seen != c.space.changes || r.joined || blockChanged {
 			c.diagnoseReach(r)
 		}
-		r.setPace(c.now)
+		r.setPace(r.free, c.now)
 		c.claim(r.pools, r.misplaced, Fragmented)
 	}
 	for _, r := range b.active {

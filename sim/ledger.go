@@ -31,7 +31,7 @@ type Account struct {
 	GPUHours [Buckets]float64
 	// SlowdownHours splits GPUHours[Slowdown].
 	SlowdownHours [Causes]float64
-	// CoreHours and GiBHours are the CPU and memory that pods held.
+	// CoreHours and GiBHours are the CPU and memory that pods without GPUs held.
 	CoreHours, GiBHours float64
 }
 

@@ -2,6 +2,8 @@ package sim_test
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -24,6 +26,8 @@ type twin struct {
 	waits   map[int]*[sim.Reasons]units.Time
 	// done and saved are each job's work, in seconds.
 	done, saved map[int]float64
+	forgone     map[string]float64 // By set of pools.
+	heldBy      map[alike]sim.Reason
 }
 
 // entry is a line of the ledger. Its team is nobody where no pod holds the GPU.
@@ -66,7 +70,7 @@ func (w *twin) JobDone(record *sim.Record) {
 	}
 }
 
-// nearlyEqual allows for each share of a second being rounded down to a microsecond. The totals must be equal.
+// nearlyEqual allows for the rounding of each share of a second. The totals must be equal.
 func nearlyEqual(a, b [sim.Reasons]units.Time) bool {
 	var total, furthest units.Time
 	for reason := range a {
@@ -151,12 +155,6 @@ func (w *twin) stepWaiting(period sim.Period, span units.Time, nodes simtest.Nai
 		}
 	}
 
-	type want struct {
-		*sim.JobShape
-		job    *sim.Job
-		reason sim.Reason
-		bucket sim.Bucket
-	}
 	var wants []want
 	for _, job := range w.chaos.jobs {
 		if job.State() == sim.Running {
@@ -168,30 +166,7 @@ func (w *twin) stepWaiting(period sim.Period, span units.Time, nodes simtest.Nai
 			wants[len(wants)-1].bucket = sim.Fragmented
 		}
 	}
-	for _, this := range wants {
-		stated := func(job *sim.Job) bool { _, refused := w.chaos.refusals[job]; return refused }
-		var have, asked sim.Resources
-		for _, pool := range this.Pools {
-			have = plus(have, free[pool])
-		}
-		for _, rival := range wants {
-			alike := rival.reason == this.reason && !stated(rival.job) && slices.Equal(rival.Pools, this.Pools) && (rival.GPUs == 0) == (this.GPUs == 0)
-			for i := 0; alike && i < len(rival.Sets); i++ {
-				asked = plus(asked, rival.Sets[i].Pod.Request)
-			}
-		}
-		if this.GPUs == 0 {
-			have.GPU, asked.GPU = have.CPU, asked.CPU
-		}
-		own := span
-		if (this.reason == sim.Fragmentation || this.reason == sim.QueueOrder) && !stated(this.job) && asked.GPU > have.GPU {
-			own = span * units.Time(have.GPU) / units.Time(asked.GPU)
-		}
-		waits := cmp.Or(w.waits[this.job.Index], new([sim.Reasons]units.Time))
-		waits[this.reason] += own
-		waits[sim.Capacity] += span - own
-		w.waits[this.job.Index] = waits
-	}
+	w.blame(wants, free, span)
 	slices.SortFunc(wants, func(a, b want) int {
 		return cmp.Or(cmp.Compare(a.bucket, b.bucket), cmp.Compare(len(a.Pools), len(b.Pools)), slices.Compare(a.Pools, b.Pools))
 	})
@@ -205,6 +180,82 @@ func (w *twin) stepWaiting(period sim.Period, span units.Time, nodes simtest.Nai
 	}
 	for pool := range free {
 		book(sim.PoolID(pool), sim.Idle, free[pool].GPU)
+	}
+}
+
+// want is what a waiting job lacks, and why.
+type want struct {
+	*sim.JobShape
+	job    *sim.Job
+	reason sim.Reason
+	bucket sim.Bucket
+}
+
+// alike is what the jobs of a group share.
+type alike struct {
+	missing *sim.JobShape
+	head    bool
+}
+
+// size is in GPUs or, for a job without, in CPU.
+func (w want) size() (size float64) {
+	for _, set := range w.Sets {
+		if size += float64(set.Pod.Request.GPU); w.GPUs == 0 {
+			size += float64(set.Pod.Request.CPU)
+		}
+	}
+	return size
+}
+
+// blame books a step to each waiting job, in slices so thin that the shares hardly move within one.
+func (w *twin) blame(wants []want, free []sim.Resources, span units.Time) {
+	const thin = 50
+	rivals := map[string][]want{}
+	for _, this := range wants {
+		key := fmt.Sprint(this.Pools, this.GPUs == 0)
+		rivals[key] = append(rivals[key], this)
+	}
+	maps.DeleteFunc(w.forgone, func(key string, _ float64) bool { return rivals[key] == nil })
+	heldBy := map[alike]sim.Reason{}
+	defer func() { w.heldBy = heldBy }()
+	for key, all := range rivals {
+		var have, work float64
+		var asking [sim.Reasons]float64
+		for _, pool := range all[0].Pools {
+			have += map[bool]float64{false: float64(free[pool].GPU), true: float64(free[pool].CPU)}[all[0].GPUs == 0]
+		}
+		for _, this := range all {
+			work += this.size() * float64(this.job.Work)
+			if _, stated := w.chaos.refusals[this.job]; !stated {
+				asking[this.reason] += this.size()
+			}
+		}
+		before, gained := min(w.forgone[key], work), min(have, asking[sim.Fragmentation]+asking[sim.QueueOrder])*float64(span)
+		w.forgone[key] = min(before+gained, work)
+		for _, this := range all {
+			own, blamed := span, this.reason
+			if _, stated := w.chaos.refusals[this.job]; !stated && this.reason != sim.Quota {
+				group, servable := alike{this.JobShape, this.job == w.chaos.head}, 0.0
+				if heldBy[group] = w.heldBy[group]; this.reason == sim.Fragmentation || this.reason == sim.QueueOrder {
+					if heldBy[group], servable = this.reason, 1; asking[this.reason] > have {
+						servable = have / asking[this.reason]
+					}
+				}
+				share := 0.0
+				for i := range thin {
+					share += min(1, servable+(before+gained*(float64(i)+0.5)/thin)/work) / thin
+				}
+				if this.reason != sim.NodeBoot {
+					if blamed = heldBy[group]; work > 0 {
+						own = units.Time(share * float64(span))
+					}
+				}
+			}
+			waits := cmp.Or(w.waits[this.job.Index], new([sim.Reasons]units.Time))
+			waits[blamed] += own
+			waits[sim.Capacity] += span - own
+			w.waits[this.job.Index] = waits
+		}
 	}
 }
 
@@ -275,7 +326,7 @@ func TestLedgerAndWaitsMatchATwinThatStepsEachSecond(t *testing.T) {
 		c, x := chaoticCase(seed)
 		w := &twin{
 			Case: c, t: t, chaos: x, hours: map[entry]float64{}, unsaved: map[int]map[entry]float64{},
-			waits: map[int]*[sim.Reasons]units.Time{}, done: map[int]float64{}, saved: map[int]float64{},
+			waits: map[int]*[sim.Reasons]units.Time{}, done: map[int]float64{}, saved: map[int]float64{}, forgone: map[string]float64{}, heldBy: map[alike]sim.Reason{},
 		}
 		c.Observer, c.Effects = w, append(c.Effects, w)
 		x.onSave = func(job *sim.Job) {

@@ -75,9 +75,10 @@ func (c *Cluster) accrue(job *Job) {
 			continue
 		}
 		account, request := c.ledger.teamAccount(c.period, job.Team, pod.Node.Pool), &pod.Shape.Request
-		account.CoreHours += request.CPU.Float() * hours
-		account.GiBHours += float64(request.Memory) / float64(units.GiB) * hours
 		switch gpuHours := request.GPU.Float() * hours; {
+		case request.GPU == 0:
+			account.CoreHours += request.CPU.Float() * hours
+			account.GiBHours += float64(request.Memory) / float64(units.GiB) * hours
 		case job.state != Running || pod.state != Bound:
 			account.GPUHours[Held] += gpuHours
 		case job.activity != Useful:

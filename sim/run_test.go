@@ -96,15 +96,20 @@ func TestFreeGPUsOnTheWrongNodesAreFragmented(t *testing.T) {
 	}
 }
 
-func TestJobsThatWouldFitTheSameFreeGPUsShareTheirReason(t *testing.T) {
-	c := newCase(1, 8)
+// Four jobs of an hour could have had the last GPU. One would have started at once, and by the
+// end of the hour it would have done a quarter of their work: their share rises from 1/4 to 1/2.
+func TestOrderIsBlamedForWhatTheFreeGPUsCouldHaveServed(t *testing.T) {
+	c := simtest.New(simtest.Pool(1, 8), simtest.Pool(1, 1))
 	c.Scheduler = new(simtest.InOrder)
-	for _, gpus := range []float64{7, 4, 1, 1, 1, 1} {
-		c.Add(0, hour, c.Gang(1, gpus))
+	in := func(pool sim.PoolID, gpus units.Milli) *sim.JobShape {
+		return c.Shapes.Job(0, sim.PodSet{Pod: c.Shapes.Pod(sim.Resources{GPU: gpus * units.Whole}, []sim.PoolID{pool}, nil), Count: 1})
+	}
+	for _, shape := range []*sim.JobShape{in(0, 7), in(1, 1), in(1, 1), in(0, 1), in(0, 1), in(0, 1), in(0, 1)} {
+		c.Add(0, hour, shape)
 	}
 	c.Run(t)
-	if wait := c.Records[5].Wait; wait != [sim.Reasons]units.Time{sim.Capacity: 3 * hour / 4, sim.QueueOrder: hour / 4} {
-		t.Errorf("one of four jobs that could have had the last GPU waited %v", wait)
+	if wait := c.Records[6].Wait; wait != [sim.Reasons]units.Time{sim.Capacity: 5 * hour / 8, sim.QueueOrder: 3 * hour / 8} {
+		t.Errorf("the last job waited %v", wait)
 	}
 }
 

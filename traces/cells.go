@@ -152,6 +152,15 @@ func parseMilli(text string) (units.Milli, error) {
 	return units.ParseMilli(text)
 }
 
+// parseGPUs rounds a share down to a thousandth, so that three thirds still fit one device.
+func parseGPUs(text string) (units.Milli, error) {
+	gpus, err := parseMilli(text)
+	if number, notNumber := strconv.ParseFloat(text, 64); notNumber == nil && gpus > 1 && gpus <= units.Whole && gpus.Float()-number > 1e-6 {
+		gpus--
+	}
+	return gpus, err
+}
+
 // parseExtended reads a whole Kubernetes quantity.
 func parseExtended(text string) (int64, error) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {

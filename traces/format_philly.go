@@ -13,7 +13,7 @@ var philly = format{
 		submit, duration, gpus, cluster := l.column("timestamp"), l.column("duration"), l.column("num_gpus"), l.column("cluster")
 		return func() {
 			job := Job{Submit: required(l, submit, l.parseTime), Duration: required(l, duration, parseSpan), Limit: units.Unknown, Start: units.Unknown}
-			job.Request = l.indexRequest(&Request{GPUs: required(l, gpus, parseMilli)}, gpus)
+			job.Request = l.indexRequest(&Request{GPUs: required(l, gpus, parseGPUs)}, gpus)
 			l.keep(job, "", optional(l, cluster, parseName, ""), "", "")
 		}
 	},

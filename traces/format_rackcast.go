@@ -93,7 +93,7 @@ func (r *requestCells) index() int32 {
 func (r *requestCells) parseRequest() Request {
 	l := r.loader
 	request := Request{
-		GPUs:         required(l, r.gpus, parseMilli),
+		GPUs:         required(l, r.gpus, parseGPUs),
 		CPU:          optional(l, l.column("cpu"), parseMilli, 0),
 		Memory:       optional(l, l.column("memory"), units.ParseBytes, 0),
 		Pods:         optional(l, l.column("pods"), parsePods, 0),

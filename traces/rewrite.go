@@ -156,5 +156,5 @@ func (p *pass) rewrite(w *Rewrite) string {
 		}
 		b.add(job, t.ID(i), t.after.at(i))
 	}
-	return fmt.Sprintf("rewrite: changed %d of %d jobs", matched, t.rows)
+	return fmt.Sprintf("rewrite: applied to %d of %d jobs", matched, t.rows)
 }

@@ -75,9 +75,15 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 		runCommand(table), initCommand(), validateCommand(table), reportCommand(),
 		traceCommand(table), catalogCommand(), versionCommand(),
 	)
-	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read the process's own.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd()
+	for _, group := range root.Commands() {
+		if group.HasSubCommands() { // Otherwise cobra answers an unknown subcommand with help and success.
+			group.Args, group.RunE = cobra.NoArgs, func(command *cobra.Command, _ []string) error { return command.Help() }
+		}
+	}
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read the process's own.
 
 	command, err := root.ExecuteContextC(ctx)
 	switch {

@@ -30,6 +30,7 @@ type runOptions struct {
 	tables   string
 	noReport bool
 	asJSON   *bool
+	notes    []string
 }
 
 func runCommand(table policies.Table) *cobra.Command {
@@ -73,7 +74,7 @@ func (o *runOptions) run(command *cobra.Command, args []string, table policies.T
 		return err
 	}
 
-	printRemarks(command, summary.Inputs.Remarks)
+	printRemarks(command, slices.Concat(summary.Inputs.Remarks, o.notes))
 	err = printSummary(command, summary, *o.asJSON)
 	if o.noReport {
 		command.PrintErrln("\nResults:", human.Text(o.dir))
@@ -128,5 +129,9 @@ func (o *runOptions) replay(ctx context.Context, source scenarios.Source, table 
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	return &result.Summary, draft.Commit()
+	err = draft.Commit()
+	for _, path := range draft.Left {
+		o.notes = append(o.notes, path+" is from an earlier run, and was kept because it has been edited")
+	}
+	return &result.Summary, err
 }

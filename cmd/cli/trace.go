@@ -19,12 +19,7 @@ import (
 )
 
 func traceCommand(table policies.Table) *cobra.Command {
-	command := &cobra.Command{
-		Use:   "trace",
-		Short: "Describe, convert or generate a job trace",
-		Args:  cobra.NoArgs,
-		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
+	command := &cobra.Command{Use: "trace", Short: "Describe, convert or generate a job trace"}
 	command.AddCommand(statsCommand(table), convertCommand(table), generateCommand())
 	return command
 }

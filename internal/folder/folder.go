@@ -39,10 +39,15 @@ type Draft struct {
 	lock        *flock.Flock
 	old, staged list
 	madeDir     bool
+	// Left lists files of an earlier commit that were not deleted, because they had been edited.
+	Left []string
 }
 
 // Begin opens a draft, making the folder if need be. The draft must be closed.
 func Begin(dir string) (*Draft, error) {
+	if dir == "" {
+		return nil, problem.Newf("the name of the output folder is empty")
+	}
 	info, err := os.Stat(dir)
 	if err == nil && !info.IsDir() {
 		return nil, problem.Problem{File: dir, Message: "is a file; name a folder for the results"}
@@ -181,8 +186,13 @@ func (d *Draft) install() error {
 			return err
 		}
 	}
-	for name := range d.old {
-		if _, stays := next[name]; stays || !d.ours(name) {
+	for _, name := range slices.Sorted(maps.Keys(d.old)) {
+		if _, stays := next[name]; stays {
+			continue
+		} else if !d.ours(name) {
+			if _, err := os.Lstat(d.path(name)); err == nil {
+				d.Left = append(d.Left, d.path(name))
+			}
 			continue
 		}
 		if err := os.Remove(d.path(name)); err != nil {

@@ -79,14 +79,14 @@ func Nearest(name string, candidates []string) string {
 		return ""
 	}
 	name = strings.ToLower(name)
-	nearest, least := "", max(2, len(name)/3)+1
+	nearest, least := "", float64(max(2, len(name)/3)+1)
 	for _, candidate := range candidates {
 		lower := strings.ToLower(candidate)
-		distance := levenshtein.ComputeDistance(name, lower)
+		distance := float64(levenshtein.ComputeDistance(name, lower))
 		if len(name) > 2 && strings.HasPrefix(lower, name) {
-			distance = min(distance, 1)
+			distance /= distance + 1 // Nearer than any slip, and the shortest nearest.
 		}
-		if distance < least && distance < len(name) {
+		if distance < least && distance < float64(len(name)) {
 			nearest, least = candidate, distance
 		}
 	}

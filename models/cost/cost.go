@@ -4,6 +4,7 @@
 package cost
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/rackcast/rackcast/models/units"
@@ -20,38 +21,39 @@ func Known(amount units.USD) *units.USD {
 	return &amount
 }
 
-// Only the ratio of these matters: it splits the price of a node without GPUs between its CPU and memory.
+// Only the ratios of these prices per hour matter: they split a node's price among its parts.
 const (
-	corePrice = 0.031611 // Per core-hour.
-	gibPrice  = 0.004237 // Per GiB-hour.
-	// CoreToGiB is how many GiB of memory cost as much as one core.
-	CoreToGiB = corePrice / gibPrice
-	// CoreToGiBSource credits that ratio.
-	CoreToGiBSource = "OpenCost's default prices (opencost/opencost at 5f65333, configs/default.json)"
+	gpuWeight  = 0.95
+	coreWeight = 0.031611
+	gibWeight  = 0.004237
+	// WeightsSource credits them.
+	WeightsSource = "OpenCost's default prices (opencost/opencost at 5f65333, configs/default.json)"
 )
 
-// Amounts is what a node has or, as hours of each, what was used.
-type Amounts struct {
-	GPUs, Cores, GiB float64
+// Weights words the ratios in which a node's price is split.
+func Weights() string {
+	return fmt.Sprintf("a GPU, a core and a GiB weigh %v, %v and %v", gpuWeight, coreWeight, gibWeight)
 }
 
 // Node is a machine with a price per hour, which may be Unknown.
 type Node struct {
-	Size  Amounts
-	Price units.USD
+	GPUs, Cores, GiB float64
+	Price            units.USD
 }
 
-// Of returns the cost of some use of such nodes. A node's price spreads evenly over its GPUs,
-// so CPU and memory are charged for only on a node that has none.
-func (n Node) Of(hours Amounts) units.USD {
-	used, whole := hours.GPUs, n.Size.GPUs
-	if whole == 0 {
-		used, whole = hours.Cores*CoreToGiB+hours.GiB, n.Size.Cores*CoreToGiB+n.Size.GiB
-	}
+// OfGPUs returns the cost of some GPU-hours. A node's whole price spreads evenly over its GPUs.
+func (n Node) OfGPUs(gpuHours float64) units.USD { return n.part(gpuHours, n.GPUs) }
+
+// OfCPU returns the cost of what pods without GPUs held, by the weights of the node's parts.
+func (n Node) OfCPU(coreHours, gibHours float64) units.USD {
+	return n.part(coreHours*coreWeight+gibHours*gibWeight, n.GPUs*gpuWeight+n.Cores*coreWeight+n.GiB*gibWeight)
+}
+
+func (n Node) part(hours, whole float64) units.USD {
 	if whole == 0 {
 		return 0 * n.Price
 	}
-	return n.Price * units.USD(used/whole)
+	return n.Price * units.USD(hours/whole)
 }
 
 // IdleShare returns a team's part of the idle cost, in proportion to its part of the workload cost.

@@ -123,6 +123,32 @@ func TestOnlyAJobThatWasOfferedNodesMakesGPUsFragmented(t *testing.T) {
 	}
 }
 
+// Both queues are long and strict. One is of jobs whose own pool stands empty; the other of thrice what the fleet can do.
+func TestTheMainReasonIsTheOneWhoseRemovalWouldHelp(t *testing.T) {
+	for want, gap := range map[sim.Reason]units.Time{sim.QueueOrder: units.Minute, sim.Capacity: 12 * units.Second} {
+		c := simtest.New(simtest.Pool(1, 8), simtest.Pool(1, 1))
+		c.Scheduler = classic.FIFO((*sim.Space).Fullest)
+		in := func(pool sim.PoolID, gpus units.Milli) *sim.JobShape {
+			return c.Shapes.Job(0, sim.PodSet{Pod: c.Shapes.Pod(sim.Resources{GPU: gpus * units.Whole}, []sim.PoolID{pool}, nil), Count: 1})
+		}
+		if want == sim.QueueOrder {
+			c.Add(0, 2*units.Day, in(1, 1))
+			c.Add(0, units.Hour, in(1, 1))
+		}
+		for i := range units.Time(2880) {
+			c.Add(i*gap, 5*units.Minute, in(0, 1+units.Milli(i%10/9)))
+		}
+		c.Run(t)
+		var wanted, all units.Time
+		for _, record := range c.Records {
+			wanted, all = wanted+record.Wait[want], all+record.Waited()
+		}
+		if wanted < all*9/10 {
+			t.Errorf("reason %d has %v of %v of waiting", want, wanted, all)
+		}
+	}
+}
+
 // disturbance evicts pods and cordons nodes in turn, every seven seconds for ten minutes.
 type disturbance struct{ turn int }
 

@@ -6,7 +6,7 @@ version: 1
 name: demo
 seed: 1          # The same seed gives the same jobs and the same result.
 warmup: 2d       # Left out of the figures, while the empty fleet fills.
-horizon: 32d     # Arrivals and the figures end here. It includes the warm-up.
+# horizon: 30d   # Where arrivals and the figures end. By default, at the last submission.
 # drain: 7d      # How long jobs may run on after that. By default, until they end.
 # timezone: UTC  # For dates in a trace that name no zone.
 

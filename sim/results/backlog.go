@@ -3,9 +3,9 @@ package results
 import "math"
 
 // backlogGrows reports whether demand outran the fleet up to the last submission. The mean number
-// of waiting jobs must rise through each quarter of that span, and by half from the second to the
-// fourth. It must not clear during the fourth, as it does between bursts. And it must end large:
-// a hundredth of all jobs, or more GPUs than the fleet has.
+// of waiting jobs must rise by half from the first half of that span to the second. It must not
+// clear during the last quarter, as it does between bursts, nor have mostly cleared by the end.
+// And it must end large: a hundredth of all jobs, or ten times the GPUs that the fleet has.
 func backlogGrows(timeline []Interval, lastSubmit float64, jobs int) bool {
 	const fewestJobs = 10
 	var means [4]float64
@@ -23,8 +23,8 @@ func backlogGrows(timeline []Interval, lastSubmit float64, jobs int) bool {
 			lowest = min(lowest, interval.WaitingJobs)
 		}
 	}
-	rises := means[0] <= means[1] && means[1] <= means[2] && means[2] < means[3] && means[3] >= 1.5*means[1]
-	lasts := lowest >= means[3]/10
-	large := last.WaitingJobs >= fewestJobs && (last.WaitingJobs >= float64(jobs)/100 || last.WaitingGPUs > last.Capacity)
+	rises := means[2]+means[3] >= 1.5*(means[0]+means[1])
+	lasts := lowest >= means[3]/10 && last.WaitingJobs >= means[3]/2
+	large := last.WaitingJobs >= fewestJobs && (last.WaitingJobs >= float64(jobs)/100 || last.WaitingGPUs > 10*last.Capacity)
 	return rises && lasts && large
 }

@@ -26,9 +26,9 @@ func share(part, whole float64) *float64 {
 // sheet sums the accounts of some pools, in hours and in dollars.
 type sheet struct {
 	sim.Account
-	capacity               float64
-	costs                  [sim.Buckets]units.USD
-	total, other, workload units.USD
+	capacity                     float64
+	costs                        [sim.Buckets]units.USD
+	total, other, workload, idle units.USD
 }
 
 // pricedPool is a pool's nodes with their price.
@@ -41,8 +41,8 @@ func pricedPools(fleet *sim.Fleet, prices []*units.USD) []pricedPool {
 	pools := make([]pricedPool, len(fleet.Pools))
 	for id := range pools {
 		pool := &fleet.Pools[id]
-		size := cost.Amounts{GPUs: pool.Node.GPU.Float(), Cores: pool.Node.CPU.Float(), GiB: float64(pool.Node.Memory) / float64(units.GiB)}
-		pools[id] = pricedPool{pool, cost.Node{Size: size, Price: cost.Unknown}}
+		gib := float64(pool.Node.Memory) / float64(units.GiB)
+		pools[id] = pricedPool{pool, cost.Node{GPUs: pool.Node.GPU.Float(), Cores: pool.Node.CPU.Float(), GiB: gib, Price: cost.Unknown}}
 		if prices[id] != nil {
 			pools[id].Price = *prices[id]
 		}
@@ -50,25 +50,41 @@ func pricedPools(fleet *sim.Fleet, prices []*units.USD) []pricedPool {
 	return pools
 }
 
-// addUse adds what pods held.
-func (s *sheet) addUse(pool pricedPool, account *sim.Account) {
-	s.Add(account)
-	s.workload += pool.Of(cost.Amounts{GPUs: account.Allocated(), Cores: account.CoreHours, GiB: account.GiBHours})
+// split divides a pool's bill among pods with GPUs, pods without, and idle. The first come first,
+// since a GPU's cost includes its part of the node, so CPU-only pods pay at most what they leave.
+func (p pricedPool) split(account *sim.PoolAccount) (cpu, idle units.USD) {
+	left := units.USD(account.NodeHours) * p.Price
+	if p.GPUs > 0 {
+		h := &account.GPUHours
+		left = p.OfGPUs(h[sim.Fragmented] + h[sim.Blocked] + h[sim.Idle] + h[sim.Unavailable])
+	}
+	cpu = min(left, p.OfCPU(account.CoreHours, account.GiBHours))
+	return cpu, left - cpu
+}
+
+// addUse adds what some pods held, of all that the pool's did.
+func (s *sheet) addUse(pool pricedPool, use *sim.Account, all *sim.PoolAccount) {
+	s.Add(use)
+	s.workload += pool.OfGPUs(use.Allocated())
+	if own := pool.OfCPU(use.CoreHours, use.GiBHours); own > 0 {
+		cpu, _ := pool.split(all)
+		s.workload += cpu * own / pool.OfCPU(all.CoreHours, all.GiBHours)
+	}
 }
 
 func (s *sheet) addPool(pool pricedPool, account *sim.PoolAccount) {
 	if pool.Nodes == 0 && account.NodeHours == 0 {
 		return // It needs no price.
 	}
-	s.addUse(pool, &account.Account)
-	s.capacity += account.NodeHours * pool.Size.GPUs
+	s.addUse(pool, &account.Account, account)
+	_, idle := pool.split(account)
+	s.capacity, s.idle = s.capacity+account.NodeHours*pool.GPUs, s.idle+idle
 	bill := units.USD(account.NodeHours) * pool.Price
-	if s.total += bill; pool.Size.GPUs == 0 {
+	if s.total += bill; pool.GPUs == 0 {
 		s.other += bill
-		return
 	}
 	for bucket, hours := range account.GPUHours {
-		s.costs[bucket] += pool.Of(cost.Amounts{GPUs: hours})
+		s.costs[bucket] += pool.OfGPUs(hours)
 	}
 }
 
@@ -104,16 +120,6 @@ func (s *sheet) books() Books {
 	return books
 }
 
-// idle is OpenCost's idle cost: all that no pod held. It is not found by
-// subtraction where that can be helped, so that a full fleet shows exactly none.
-func (s *sheet) idle() units.USD {
-	idle := s.costs[sim.Fragmented] + s.costs[sim.Blocked] + s.costs[sim.Idle] + s.costs[sim.Unavailable]
-	if s.other != 0 {
-		idle = max(idle, s.total-s.workload)
-	}
-	return idle
-}
-
 func showback(workload, idle units.USD) Showback {
 	if cost.Known(workload+idle) == nil {
 		return Showback{}
@@ -140,21 +146,21 @@ func fillBooks(summary *Summary, ledger *sim.Ledger, pools []pricedPool, teamCou
 		drain.addPool(pool, &ledger[sim.InDrain][id])
 		for team, use := range account.Teams {
 			if use != nil {
-				sheets[team].addUse(pool, use)
+				sheets[team].addUse(pool, use, account)
 			}
 		}
 	}
 	summary.Books, summary.Drain.Books = window.books(), drain.books()
-	summary.Showback = showback(window.workload, window.idle())
+	summary.Showback = showback(window.workload, window.idle)
 	summary.SlowdownHours = map[string]float64{}
 	for cause, hours := range window.SlowdownHours {
 		summary.SlowdownHours[sim.Cause(cause).String()] = tidy(hours)
 	}
-	if window.other > 0 && window.CoreHours+window.GiBHours > 0 {
+	if window.total > 0 && window.CoreHours+window.GiBHours > 0 {
 		summary.Inputs.Assumptions = append(summary.Inputs.Assumptions, Assumption{
-			Subject: "Showback on nodes without GPUs",
-			Value:   "a core costs as much as " + strconv.FormatFloat(cost.CoreToGiB, 'f', 2, 64) + " GiB of memory",
-			Source:  cost.CoreToGiBSource,
+			Subject: "Showback for jobs without GPUs",
+			Value:   "in a node's price, " + cost.Weights(),
+			Source:  cost.WeightsSource,
 		})
 	}
 
@@ -162,7 +168,7 @@ func fillBooks(summary *Summary, ledger *sim.Ledger, pools []pricedPool, teamCou
 	for id := range teams {
 		own := &sheets[id]
 		teams[id].GPUHours = own.teamHours()
-		teams[id].Cost = showback(own.workload, cost.IdleShare(own.workload, window.workload, window.idle()))
+		teams[id].Cost = showback(own.workload, cost.IdleShare(own.workload, window.workload, window.idle))
 	}
 	return teams
 }

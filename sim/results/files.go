@@ -166,8 +166,8 @@ func (s *Summary) read(path string) error {
 		return problem.Problem{File: path, Message: fmt.Sprintf("is in format %d, from a newer Rackcast; this one reads up to %d", s.Format, Format)}
 	case err != nil:
 		return problem.Problem{File: path, Message: "is not a Rackcast summary: " + err.Error()}
-	case s.Format < 1:
-		return problem.Problem{File: path, Message: "is not a Rackcast summary: it has no format"}
+	case s.Format < 1 || s.Ending == "":
+		return problem.Problem{File: path, Message: "is not a Rackcast summary: it has no format or no ending"}
 	}
 	return nil
 }

@@ -23,14 +23,14 @@ type Subject struct {
 
 // Recorder is the sim.Observer that turns a run into a Result.
 type Recorder struct {
-	subject    Subject
-	each       func(*sim.Record)
-	timeline   *timeline
-	tallies    tallies
-	misfits    Misfits
-	backlog    Backlog
-	jobsBefore int
-	lastSubmit units.Time
+	subject                   Subject
+	each                      func(*sim.Record)
+	timeline                  *timeline
+	tallies                   tallies
+	misfits                   Misfits
+	backlog                   Backlog
+	jobsBefore, misfitsBefore int
+	lastSubmit                units.Time
 }
 
 // NewRecorder returns a recorder for one run. It passes each job's record on to each, if that is not nil.
@@ -64,13 +64,14 @@ func (r *Recorder) JobDone(record *sim.Record) {
 		r.each(record)
 	}
 	r.lastSubmit = max(r.lastSubmit, record.Submit)
-	if record.Submit < r.subject.Warmup {
-		r.jobsBefore++
-		return
-	}
-	r.tallies.add(record)
-	if record.Outcome == sim.Unschedulable {
+	misfit := record.Outcome == sim.Unschedulable
+	if misfit {
 		r.misfits.Add(&record.JobSpec, r.subject.JobID(record.Index))
+	}
+	if record.Submit >= r.subject.Warmup {
+		r.tallies.add(record)
+	} else if r.jobsBefore++; misfit {
+		r.misfitsBefore++
 	}
 }
 
@@ -88,7 +89,8 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 		Format: Format, Name: r.subject.Name, Inputs: r.subject.Inputs,
 		Window: Window{
 			Start: window.Start.Seconds(), End: window.End.Seconds(), Until: windowEnds[window.Until],
-			JobsBefore: r.jobsBefore, JobsAfter: r.subject.Jobs - window.Jobs,
+			LastSubmit: r.lastSubmit.Seconds(),
+			JobsBefore: r.jobsBefore, UnschedulableBefore: r.misfitsBefore, JobsAfter: r.subject.Jobs - window.Jobs,
 		},
 		Ending: endings[report.Ending], Makespan: report.LastEnd.Seconds(),
 		JobFigures: r.tallies.all.figures(), Backlog: r.backlog,

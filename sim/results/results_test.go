@@ -185,6 +185,21 @@ func TestABillWorkedByHand(t *testing.T) {
 	}
 }
 
+// By OpenCost's weights the node is 7.6 + 3.1611 + 4.237, and the CPU job holds half of its cores and memory.
+func TestJobsWithoutGPUsPayForGPUNodesOutOfWhatIsIdle(t *testing.T) {
+	for gpus, want := range map[float64]units.USD{1: 16 * (3.1611 + 4.237) / 2 / (7.6 + 3.1611 + 4.237), 7: 2, 8: 0} {
+		pool := simtest.Pool(1, 8)
+		pool.Node.CPU, pool.Node.Memory = 100*units.Whole, 1000*units.GiB
+		c := simtest.New(pool)
+		c.Add(0, units.Hour, c.Gang(1, gpus))
+		c.Add(0, units.Hour, c.Shapes.Job(0, sim.PodSet{Pod: c.Pod(sim.Resources{CPU: 50 * units.Whole, Memory: 500 * units.GiB}), Count: 1})).Team = 1
+		s := record(t, c, new(units.USD(16))).Summary
+		expectNear(t, "the GPU job's cost", *s.Teams["a"].Cost.Workload, units.USD(2*gpus))
+		expectNear(t, "the CPU job's cost", *s.Teams["b"].Cost.Workload, want)
+		expectNear(t, "the idle cost", *s.Showback.Idle, 16-units.USD(2*gpus)-want)
+	}
+}
+
 func TestAnUnknownPriceIsNeverZero(t *testing.T) {
 	for _, prices := range [][]*units.USD{{nil, nil}, {new(units.USD(16)), nil}, {nil, new(units.USD(3))}} {
 		s := record(t, billedCase(), prices...).Summary
@@ -235,7 +250,8 @@ func TestAFolderReadsBackAsWritten(t *testing.T) {
 
 func TestAFolderThatIsNotOursIsRefusedWithTheCause(t *testing.T) {
 	for summary, want := range map[string]string{
-		`{"format": 2, "jobs": []}`: "newer Rackcast", `{"name": "x"}`: "no format", `[1`: "not a Rackcast summary", `{"format": 1}`: "timeline",
+		`{"format": 2, "jobs": []}`: "newer Rackcast", `{"name": "x"}`: "no format", `[1`: "not a Rackcast summary",
+		`{"format": 1}`: "no ending", `{"format": 1, "ending": "finished"}`: "timeline",
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, results.SummaryFile), []byte(summary), 0o666); err != nil {

@@ -39,11 +39,14 @@ type Summary struct {
 
 // Window is the span that the ledger covers, in seconds since the first submission.
 type Window struct {
-	Start float64   `json:"start_s"`
-	End   float64   `json:"end_s"`
-	Until WindowEnd `json:"until"`
+	Start      float64   `json:"start_s"`
+	End        float64   `json:"end_s"`
+	Until      WindowEnd `json:"until"`
+	LastSubmit float64   `json:"last_submit_s"`
 	// JobsBefore were submitted during warm-up: they ran, and count in no job figure.
 	JobsBefore int `json:"jobs_before"`
+	// UnschedulableBefore are those of them that could never fit, and did not.
+	UnschedulableBefore int `json:"unschedulable_before"`
 	// JobsAfter were due at or after the horizon, and never submitted.
 	JobsAfter int `json:"jobs_after"`
 }
@@ -218,7 +221,7 @@ type TeamGPUHours struct {
 	Held       float64 `json:"held"`
 }
 
-// Misfit counts the jobs that could never fit for one reason. The summary lists
+// Misfit counts the jobs that could never fit for one reason, in warm-up too. The summary lists
 // the commonest reasons; the jobs table has every job's.
 type Misfit struct {
 	Reason      string  `json:"reason"`
