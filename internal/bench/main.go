@@ -37,14 +37,14 @@ type workload struct {
 
 var (
 	workloads = []workload{
+		{"steady", 1000, 100_000, 0},
 		{"steady", 1000, 1_000_000, 15},
 		{"backlog", 1000, 200_000, 60},
 		{"steady", 12_500, 1_000_000, 30},
 		{"backlog", 12_500, 200_000, 120},
 	}
-	largest      = workload{"steady", 1000, 10_000_000, 15}
-	peerWorkload = workload{"steady", 1000, 100_000, 0}
-	schedulers   = []string{"fifo", "backfill", "sjf"}
+	largest    = workload{"steady", 1000, 10_000_000, 15}
+	schedulers = []string{"fifo", "backfill", "sjf"}
 )
 
 const mostMiB = 1024
@@ -73,14 +73,16 @@ func (b *bench) all() error {
 	}
 	fmt.Fprintln(b.table, "Workload\tNodes\tJobs\tScheduler\tJobs/s\tOf floor\tTarget\tMiB\tPeak backlog\tEvictions\t")
 	for _, w := range workloads {
-		if _, err := b.timeWorkload(w, schedulers); err != nil {
+		ours, err := b.timeWorkload(w, schedulers)
+		if err == nil && *peer != "" && w.example == "steady" && w.nodes == 1000 {
+			err = b.timePeer(w, ours[0])
+		}
+		if err != nil {
 			return err
 		}
 	}
-	if _, err := b.timeWorkload(largest, schedulers[:1]); err != nil {
-		return err
-	}
-	return b.timePeer()
+	_, err := b.timeWorkload(largest, schedulers[:1])
+	return err
 }
 
 func (b *bench) timeFloor() error {
@@ -108,20 +110,20 @@ func (b *bench) timeFloor() error {
 
 func (b *bench) trace() string { return filepath.Join(b.dir, "jobs.csv") }
 
-// timeWorkload writes a workload as CSV and replays it under each scheduler. It returns the last one's rate.
-func (b *bench) timeWorkload(w workload, schedulers []string) (rate float64, err error) {
+// timeWorkload writes a workload as CSV and replays it under each scheduler. It returns their rates.
+func (b *bench) timeWorkload(w workload, schedulers []string) (rates []float64, err error) {
 	scenario, nodes := filepath.Join(b.dir, "scenario.yaml"), fmt.Sprintf("--set=fleet.h100.nodes=%d", w.nodes)
 	if _, err := execute(*program, "init", "--force", "--example", w.example, scenario); err != nil {
-		return 0, err
+		return nil, err
 	}
 	if _, err := execute(*program, "trace", "convert", "--force", scenario, b.trace(), nodes, fmt.Sprintf("--set=workload.0.generate.jobs=%d", w.jobs)); err != nil {
-		return 0, err
+		return nil, err
 	}
 	for _, scheduler := range schedulers {
 		run, err := median(*program, "run", scenario, nodes, "--set=workload=[{trace: jobs.csv}]", "--set=policy.scheduler="+scheduler,
 			"--no-report", "--json", "-o", filepath.Join(b.dir, "results"))
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		var summary struct {
 			Jobs    struct{ Completed, Evictions int }
@@ -130,9 +132,10 @@ func (b *bench) timeWorkload(w workload, schedulers []string) (rate float64, err
 			}
 		}
 		if err := json.Unmarshal(run.output, &summary); err != nil {
-			return 0, err
+			return nil, err
 		}
-		rate = float64(summary.Jobs.Completed) / run.wall.Seconds()
+		rate := float64(summary.Jobs.Completed) / run.wall.Seconds()
+		rates = append(rates, rate)
 		share, target, memory := "-", "-", strconv.FormatInt(run.mib, 10)
 		if b.floorRate > 0 {
 			share = fmt.Sprintf("F/%.1f", b.floorRate/rate)
@@ -146,7 +149,7 @@ func (b *bench) timeWorkload(w workload, schedulers []string) (rate float64, err
 		fmt.Fprintf(b.table, "%s\t%d\t%d\t%s\t%.0f\t%s\t%s\t%s\t%d\t%d\t\n",
 			w.example, w.nodes, w.jobs, scheduler, rate, share, target, memory, summary.Backlog.PeakJobs, summary.Jobs.Evictions)
 	}
-	return rate, nil
+	return rates, nil
 }
 
 func verdict(met bool) string {
@@ -156,15 +159,8 @@ func verdict(met bool) string {
 	return "MISSED"
 }
 
-func (b *bench) timePeer() error {
-	if *peer == "" {
-		return nil
-	}
-	w := peerWorkload
-	ours, err := b.timeWorkload(w, schedulers[:1])
-	if err != nil {
-		return err
-	}
+// timePeer replays the trace that was written last.
+func (b *bench) timePeer(w workload, ours float64) error {
 	run, err := execute(*peer, b.trace())
 	if err != nil {
 		return err
