@@ -1,6 +1,7 @@
 package results_test
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -260,5 +261,21 @@ func TestAFolderThatIsNotOursIsRefusedWithTheCause(t *testing.T) {
 		if _, err := results.Read(dir); !problem.IsBadInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", summary, err, want)
 		}
+	}
+}
+
+// A folder of each released format stays in testdata as it was written.
+func TestAFolderOfFormat1OpensWhole(t *testing.T) {
+	const dir = "testdata/format1"
+	result, err := results.Read(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, _ := os.ReadFile(filepath.Join(dir, results.SummaryFile))
+	if read, _ := result.Summary.JSON(); !bytes.Equal(read, stored) {
+		t.Errorf("the summary reads as:\n%s", read)
+	}
+	if len(result.Timeline) != 30 || len(result.Heat) != 2 || result.Timeline[5].Fragmented != 4 || result.Heat[0].Allocation[29] != 0.75 {
+		t.Errorf("the tables read as %+v and %+v", result.Timeline, result.Heat)
 	}
 }
