@@ -14,7 +14,7 @@ import (
 )
 
 const showbackMethod = "Cost is split as OpenCost splits it. Workload cost pays for what a team's jobs held. Idle cost is all the rest, " +
-	"so it is wider than the idle bucket: it takes in fragmented, blocked and unavailable GPUs and the unused part of CPU nodes, less what jobs without GPUs pay for GPU nodes. " +
+	"so it differs from the idle bucket: it takes in fragmented, blocked and unavailable GPUs and the unused part of CPU nodes, less what jobs without GPUs pay for GPU nodes. " +
 	"It is shared among teams in proportion to their workload cost."
 
 func (r *run) showbackSection() page.Section {
