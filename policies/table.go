@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
 )
@@ -18,6 +19,9 @@ type Table struct {
 	Schedulers  map[string]func(placement sim.Picker) sim.Scheduler
 	Placements  map[string]sim.Picker
 	Autoscalers map[string]func() sim.Autoscaler
+	// The systems share their role's names with the plain policies above.
+	AdmissionSystems map[string]System[sim.Admission]
+	SchedulerSystems map[string]System[sim.Scheduler]
 }
 
 // Choice is the policy section of a scenario. An empty field takes its default.
@@ -27,7 +31,17 @@ type Choice struct {
 	Placement  string `yaml:"placement"`
 	Autoscaler string `yaml:"autoscaler"`
 	Engine     string `yaml:"engine"`
+	// Gangs is how kube binds a job's pods: OneByOne or AllOrNothing.
+	Gangs string `yaml:"gangs"`
+	// Checks states how long each AdmissionCheck takes, by name.
+	Checks map[string]units.Time `yaml:"checks"`
 }
+
+// The ways to bind a job's pods.
+const (
+	OneByOne     = "one-by-one"
+	AllOrNothing = "all-or-nothing"
+)
 
 // None is the choice of no policy for a role.
 const None = "none"

@@ -60,13 +60,15 @@ func (c Controls) Fail(job *Job) {
 	if job.state == ended {
 		c.reject("fail job %d, which has ended", job.Index)
 	}
+	c.decideJob(Fails, job, Nobody, "")
 	c.end(job, Failed)
 }
 
-func (c Controls) evictChecked(pod *Pod, grace units.Time) {
+func (c Controls) evictChecked(pod *Pod, grace units.Time, by int, rule string) {
 	if c.checkGrace(grace); pod.state != Bound {
 		c.reject("evict a pod of job %d that is not bound", pod.Job.Index)
 	}
+	c.decidePod(Evicts, pod, pod.Node, by, rule)
 	c.evict(pod, grace)
 }
 
@@ -76,6 +78,8 @@ type Grant struct {
 	Shape *JobShape
 	// Nodes, if given, lists for each pod in order the nodes of its topology domain.
 	Nodes [][]NodeID
+	// Terms names what was granted, such as a flavor, for people to read.
+	Terms string
 }
 
 // AdmissionControls are the commands of the admission role.
@@ -94,14 +98,30 @@ func (c AdmissionControls) Admit(job *Job, grant Grant) {
 	case grant.Nodes != nil && len(grant.Nodes) != grant.Shape.Pods:
 		c.reject("admit job %d with %d pods and a domain for %d", job.Index, grant.Shape.Pods, len(grant.Nodes))
 	}
+	c.decideAdmission(job, &grant)
 	c.admit(job, grant)
 }
 
 // Withdraw takes a job's quota back and evicts its pods. JobReleased follows when they are gone.
 func (c AdmissionControls) Withdraw(job *Job, grace units.Time) {
+	c.withdrawChecked(job, grace, Nobody, "")
+}
+
+// Preempt is Withdraw for the sake of another job, under a rule that the policy names.
+func (c AdmissionControls) Preempt(victim, by *Job, grace units.Time, rule string) {
+	c.preempt(victim, by, rule, func() { c.withdrawChecked(victim, grace, by.Index, rule) })
+}
+
+// Meter states that admitted jobs took GPUs from a quota or, if negative, gave them back.
+func (c AdmissionControls) Meter(quota QuotaID, gained units.Milli) {
+	c.config.Observer.QuotaUsed(quota, gained)
+}
+
+func (c AdmissionControls) withdrawChecked(job *Job, grace units.Time, by int, rule string) {
 	if c.checkGrace(grace); job.state == Queued || job.state == Withdrawing || job.state == ended {
 		c.reject("withdraw job %d, which is not admitted", job.Index)
 	}
+	c.decideJob(Withdraws, job, by, rule)
 	c.withdraw(job, grace)
 }
 
@@ -129,6 +149,7 @@ func (c SchedulerControls) Bind(pod *Pod, node NodeID, devices ...Device) {
 	case len(devices) > 0 && !c.space.suits(devices, node, pod.Shape):
 		c.reject("bind a pod of job %d to devices that are taken or do not match its request", job.Index)
 	}
+	c.decidePod(Binds, pod, node, Nobody, "")
 	c.bind(pod, node, devices)
 }
 
@@ -152,11 +173,17 @@ func (c SchedulerControls) Nominate(pod *Pod, node NodeID) {
 	if pod.state != Pending || node != NoNode && !c.exists(node) {
 		c.reject("nominate a pod of job %d that is not pending, or a node that does not exist", pod.Job.Index)
 	}
+	c.decidePod(Nominates, pod, node, Nobody, "")
 	pod.Nominated = node
 }
 
 // Evict stops a bound pod, which holds its node for the grace period.
-func (c SchedulerControls) Evict(pod *Pod, grace units.Time) { c.evictChecked(pod, grace) }
+func (c SchedulerControls) Evict(pod *Pod, grace units.Time) { c.evictChecked(pod, grace, Nobody, "") }
+
+// Preempt is Evict for the sake of another job, under a rule that the policy names.
+func (c SchedulerControls) Preempt(victim *Pod, by *Job, grace units.Time, rule string) {
+	c.preempt(victim.Job, by, rule, func() { c.evictChecked(victim, grace, by.Index, rule) })
+}
 
 // NodeControls are the commands that take nodes out of service and put them back.
 type NodeControls struct{ Controls }
@@ -181,7 +208,7 @@ func (c NodeControls) Drain(id NodeID, grace units.Time) {
 }
 
 // Evict stops a bound pod, which holds its node for the grace period.
-func (c NodeControls) Evict(pod *Pod, grace units.Time) { c.evictChecked(pod, grace) }
+func (c NodeControls) Evict(pod *Pod, grace units.Time) { c.evictChecked(pod, grace, Nobody, "") }
 
 // AutoscalerControls are the commands of the autoscaler role.
 type AutoscalerControls struct{ NodeControls }

@@ -26,14 +26,26 @@ type Pool struct {
 	// Max is how many nodes an autoscaler may bring the pool to. Below Nodes, it counts as Nodes.
 	Max  int
 	Boot units.Time
-	// Node is what each node offers to pods. Its GPU is a whole number of devices.
+	// Node is what each node offers to jobs' pods. Its GPU is a whole number of devices.
 	Node Resources
+	// Daemons are the requests of the pods that run on every node. Node is what they leave.
+	Daemons []Resources
+	// MaxPods is the most pods on a node, daemons included, for the policies that count them. Zero is their default.
+	MaxPods int
+	// Domains group the nodes into racks, blocks and the like.
+	Domains []Domain
 	// GPUModel is a catalog name, and GPUResource the name that pods request it by.
 	GPUModel, GPUResource string
 	Labels                map[string]string
 	Taints                []Taint
 	// NodeNames, if given, name the first nodes.
 	NodeNames []string
+}
+
+// Domain gives each run of so many nodes of a pool its own value of a label.
+type Domain struct {
+	Label string
+	Nodes int
 }
 
 // Taint keeps off the pods that do not tolerate it. Whoever makes a pod shape does the matching.
@@ -58,6 +70,9 @@ func (p *Pool) NodeName(number int) string {
 	}
 	return p.Name + "-" + strconv.Itoa(number)
 }
+
+// NodeName returns the name of a node.
+func (f *Fleet) NodeName(node NodeID) string { return f.Pools[node.Pool].NodeName(int(node.Number)) }
 
 // MostNodes returns the size that the pool can reach.
 func (p *Pool) MostNodes() int { return max(p.Nodes, p.Max) }

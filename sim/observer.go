@@ -8,9 +8,16 @@ type Observer interface {
 	Elapsed(period Period, from, to units.Time, gauges *Gauges)
 	// NodeAllocated reports that pods on a node gained GPUs or, if negative, gave them up.
 	NodeAllocated(node NodeID, gained units.Milli)
+	// QuotaUsed reports that admitted jobs took GPUs from one of the admission's quotas or, if negative, gave them back.
+	QuotaUsed(quota QuotaID, gained units.Milli)
+	// Preempted is called once for each job withdrawn, and each pod evicted, for the sake of another job.
+	Preempted(*Preemption)
 	// JobDone is called once for each job submitted: as it ends, or when the run does.
 	JobDone(*Record)
 }
+
+// QuotaID numbers an admission policy's GPU quotas from zero.
+type QuotaID int32
 
 // Gauges is the state of the fleet between two instants. The first five sum to its GPUs.
 type Gauges struct {

@@ -104,6 +104,13 @@ func (p *progress) work(account *Account, gpuHours float64) {
 	p.unsaved = append(p.unsaved, unsavedWork{account, gpuHours})
 }
 
+func (p *progress) unsavedGPUHours() (total float64) {
+	for _, work := range p.unsaved {
+		total += work.gpuHours
+	}
+	return total
+}
+
 func (c *Cluster) bookUnsaved(job *Job, bucket Bucket) {
 	for _, work := range job.unsaved {
 		work.account.GPUHours[bucket] += work.gpuHours

@@ -32,6 +32,8 @@ type Config struct {
 	Effects    []Effect
 
 	Observer Observer
+	// Decided, if given, receives each decision before it takes effect.
+	Decided func(Decision)
 
 	extraCredit int // For tests of sampling.
 }
@@ -95,6 +97,7 @@ type Cluster struct {
 	lastProgress, lastEnd units.Time
 	gauges                Gauges
 	record                Record
+	preemption            Preemption
 }
 
 // Now returns the simulated time.

@@ -21,7 +21,7 @@ type Inputs struct {
 type Policy struct {
 	Admission  Role   `json:"admission"`
 	Scheduler  Role   `json:"scheduler"`
-	Placement  string `json:"placement"`
+	Placement  string `json:"placement"` // Empty if the scheduler has rules of its own.
 	Autoscaler Role   `json:"autoscaler"`
 }
 
@@ -29,6 +29,18 @@ type Policy struct {
 type Role struct {
 	Name   string `json:"name"`
 	Engine string `json:"engine,omitempty"`
+	// Upstream is the release of the real system that the engine is, or models.
+	Upstream string `json:"upstream,omitempty"`
+	// Because is why the upstream engine ran although it was not asked for.
+	Because string `json:"because,omitempty"`
+}
+
+// Quota is the GPUs of one flavor that a queue is promised.
+type Quota struct {
+	Queue, Flavor string
+	// Cohort is the queue's own cohort, if it has one.
+	Cohort  string
+	Nominal units.Milli
 }
 
 // Pool is a set of equal nodes. Amounts are per node, and Price per node-hour.

@@ -19,6 +19,7 @@ type Subject struct {
 	Teams  []string
 	Jobs   int
 	JobID  func(index int) string
+	Quotas []Quota // By sim.QuotaID.
 }
 
 // Recorder is the sim.Observer that turns a run into a Result.
@@ -57,6 +58,12 @@ func (r *Recorder) Elapsed(period sim.Period, _, to units.Time, gauges *sim.Gaug
 func (r *Recorder) NodeAllocated(node sim.NodeID, gained units.Milli) {
 	r.timeline.allocate(node, gained)
 }
+
+// QuotaUsed implements sim.Observer.
+func (*Recorder) QuotaUsed(sim.QuotaID, units.Milli) {}
+
+// Preempted implements sim.Observer.
+func (*Recorder) Preempted(*sim.Preemption) {}
 
 // JobDone implements sim.Observer.
 func (r *Recorder) JobDone(record *sim.Record) {

@@ -95,6 +95,12 @@ func (*Case) Elapsed(sim.Period, units.Time, units.Time, *sim.Gauges) {}
 // NodeAllocated implements sim.Observer.
 func (*Case) NodeAllocated(sim.NodeID, units.Milli) {}
 
+// QuotaUsed implements sim.Observer.
+func (*Case) QuotaUsed(sim.QuotaID, units.Milli) {}
+
+// Preempted implements sim.Observer.
+func (*Case) Preempted(*sim.Preemption) {}
+
 // JobDone implements sim.Observer.
 func (c *Case) JobDone(record *sim.Record) {
 	c.Records[record.Index] = *record

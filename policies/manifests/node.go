@@ -1,0 +1,96 @@
+package manifests
+
+import (
+	"cmp"
+	"maps"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// ModelLabel carries a node's catalog name, so that a job's gpu_type can be a node affinity.
+const ModelLabel = "rackcast/gpu"
+
+// MaxPods returns the most pods on a node of a pool, daemons included.
+func MaxPods(pool *sim.Pool) int {
+	const kubeletDefault = 110
+	return cmp.Or(pool.MaxPods, kubeletDefault)
+}
+
+// NodeLabels returns all the labels of a pool's node: the pool's, and those that tell its nodes apart.
+func NodeLabels(pool *sim.Pool, number int) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, pool.Labels)
+	if labels[corev1.LabelHostname] = pool.NodeName(number); pool.GPUModel != "" {
+		labels[ModelLabel] = ModelValue(pool.GPUModel)
+	}
+	for _, domain := range pool.Domains {
+		labels[domain.Label] = pool.Name + "-" + strconv.Itoa(number/domain.Nodes)
+	}
+	return labels
+}
+
+// Node returns a ready node as the API server would hold it. What it can allocate includes its daemons' share.
+func Node(fleet *sim.Fleet, id sim.NodeID) *corev1.Node {
+	pool := &fleet.Pools[id.Pool]
+	allocatable := ResourceList(fleet, pool.Node, pool.GPUResource)
+	for _, daemon := range pool.Daemons {
+		for name, amount := range ResourceList(fleet, daemon, pool.GPUResource) {
+			amount.Add(allocatable[name])
+			allocatable[name] = amount
+		}
+	}
+	allocatable[corev1.ResourcePods] = *resource.NewQuantity(int64(MaxPods(pool)), resource.DecimalSI)
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: fleet.NodeName(id), Labels: NodeLabels(pool, int(id.Number))},
+		Spec:       corev1.NodeSpec{Taints: Taints(pool)},
+		Status: corev1.NodeStatus{
+			Capacity: allocatable, Allocatable: allocatable,
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+		},
+	}
+}
+
+// Taints returns a pool's taints.
+func Taints(pool *sim.Pool) (taints []corev1.Taint) {
+	for _, taint := range pool.Taints {
+		taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+	}
+	return taints
+}
+
+// ResourceList returns the amounts that are not zero. GPUs must be whole.
+func ResourceList(fleet *sim.Fleet, amounts sim.Resources, gpuResource string) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	if amounts.GPU > 0 {
+		list[corev1.ResourceName(gpuResource)] = *resource.NewQuantity(int64(amounts.GPU/units.Whole), resource.DecimalSI)
+	}
+	if amounts.CPU > 0 {
+		list[corev1.ResourceCPU] = *resource.NewMilliQuantity(int64(amounts.CPU), resource.DecimalSI)
+	}
+	if amounts.Memory > 0 {
+		list[corev1.ResourceMemory] = *resource.NewQuantity(int64(amounts.Memory), resource.BinarySI)
+	}
+	for i, amount := range amounts.Extended {
+		if amount > 0 {
+			list[corev1.ResourceName(fleet.Extended[i])] = *resource.NewQuantity(amount, resource.DecimalSI)
+		}
+	}
+	return list
+}
+
+// ModelValue returns the value of ModelLabel for a catalog name, which may hold characters that a label cannot.
+func ModelValue(model string) string {
+	value := []byte(model)
+	for i, char := range value {
+		if lower := char | 0x20; (lower < 'a' || lower > 'z') && (char < '0' || char > '9') {
+			value[i] = '-'
+		}
+	}
+	return string(value)
+}

@@ -1,0 +1,114 @@
+package manifests
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// Template is all that a Kubernetes policy knows of a job's pods, but for their size, namespace and priority.
+// Under such a policy every sim.PodShape carries a *Template, which never changes.
+type Template struct {
+	// PodTemplateSpec has no containers. Its constraints include the trace's and its gpu_type.
+	corev1.PodTemplateSpec
+	// GPUResource is the name by which its pods request GPUs. It is empty if they have none.
+	GPUResource string
+	// GPUModels, if any, are the catalog names that its gpu_type accepts.
+	GPUModels []string
+}
+
+// TemplateOf returns the template of a pod.
+func TemplateOf(pod *sim.PodShape) *Template { return pod.Template.(*Template) }
+
+// With returns the template with more node labels to match and more tolerations.
+func (t *Template) With(selector map[string]string, tolerations []corev1.Toleration) *Template {
+	with := *t
+	with.Spec.NodeSelector = map[string]string{}
+	maps.Copy(with.Spec.NodeSelector, t.Spec.NodeSelector)
+	maps.Copy(with.Spec.NodeSelector, selector)
+	with.Spec.Tolerations = slices.Concat(t.Spec.Tolerations, tolerations)
+	return &with
+}
+
+// Grace returns how long a pod holds its node after it is told to stop.
+func (t *Template) Grace() units.Time {
+	if seconds := t.Spec.TerminationGracePeriodSeconds; seconds != nil {
+		return units.Time(*seconds) * units.Second
+	}
+	return corev1.DefaultTerminationGracePeriodSeconds * units.Second
+}
+
+// PodSpec returns the spec of a pod that makes the given request. It shares the template's maps and slices.
+func (t *Template) PodSpec(fleet *sim.Fleet, request sim.Resources) corev1.PodSpec {
+	spec := t.Spec
+	spec.Containers = []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Requests: ResourceList(fleet, request, t.GPUResource)}}}
+	return spec
+}
+
+// Untolerated returns a taint that keeps the template's pods off a pool, if there is one.
+func (t *Template) Untolerated(pool *sim.Pool) (corev1.Taint, bool) {
+	bars := func(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
+	return corehelpers.FindMatchingUntoleratedTaint(logr.Discard(), Taints(pool), t.Spec.Tolerations, bars, false)
+}
+
+// Selects returns a test of a pool's nodes against the template's node selector and required node affinity.
+func (t *Template) Selects() func(pool *sim.Pool, number int) bool {
+	required := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: t.Spec})
+	return func(pool *sim.Pool, number int) bool {
+		var node corev1.Node
+		node.Name, node.Labels = pool.NodeName(number), NodeLabels(pool, number)
+		matches, _ := required.Match(&node) // A term that does not parse matches nothing, as in a cluster.
+		return matches
+	}
+}
+
+// TellsNodesApart reports whether the template's node selector or affinity may treat two nodes of a pool differently.
+func (t *Template) TellsNodesApart(pool *sim.Pool) bool {
+	varies := func(key string) bool {
+		return key == corev1.LabelHostname || slices.ContainsFunc(pool.Domains, func(d sim.Domain) bool { return d.Label == key })
+	}
+	var terms []corev1.NodeSelectorTerm
+	if t.Spec.Affinity != nil && t.Spec.Affinity.NodeAffinity != nil {
+		affinity := t.Spec.Affinity.NodeAffinity
+		if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+			terms = slices.Clone(required.NodeSelectorTerms)
+		}
+		for _, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			terms = append(terms, preferred.Preference)
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(t.Spec.NodeSelector)), varies) ||
+		slices.ContainsFunc(terms, func(term corev1.NodeSelectorTerm) bool {
+			return len(term.MatchFields) > 0 ||
+				slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool { return varies(r.Key) })
+		})
+}
+
+// Pools returns, in order, the pools in which some node lets the template's pods in, whatever their size.
+func (t *Template) Pools(fleet *sim.Fleet) (pools []sim.PoolID) {
+	selects := t.Selects()
+	for id := range fleet.Pools {
+		pool := &fleet.Pools[id]
+		if _, barred := t.Untolerated(pool); barred || t.GPUResource != "" && t.GPUResource != pool.GPUResource {
+			continue
+		}
+		nodes := pool.MostNodes()
+		if !t.TellsNodesApart(pool) {
+			nodes = min(nodes, 1)
+		}
+		for number := range nodes {
+			if selects(pool, number) {
+				pools = append(pools, sim.PoolID(id))
+				break
+			}
+		}
+	}
+	return pools
+}

@@ -1,0 +1,67 @@
+package policies
+
+import (
+	"github.com/rackcast/rackcast/policies/manifests"
+	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// System is a Kubernetes controller that can play a role. It reads manifests, and comes as two engines:
+// the real code on the simulated clock, and a fast model that makes the same decisions.
+// Under one, pods ask for whole GPUs, and their shapes carry a *manifests.Template.
+type System[Role sim.Listener] struct {
+	// Upstream is the pinned release, such as "Kueue v0.17.8".
+	Upstream string
+	// Groups are the API groups of the kinds that it reads.
+	Groups []string
+	// Prepare reads and checks its kinds. Faults in them are problem.Problems, joined.
+	Prepare func(*Setting) (*Plan[Role], error)
+}
+
+// Setting is what a system is prepared for.
+type Setting struct {
+	Choice    Choice // With its defaults.
+	Fleet     *sim.Fleet
+	Manifests *manifests.Set
+	// Teams and Queues name each sim.TeamID and sim.QueueID. A team's name is its namespace.
+	Teams, Queues []string
+	// Submitters are the distinct origins of the workload's jobs.
+	Submitters []Submitter
+	// OnKubernetes is whether the scheduler is a System.
+	OnKubernetes bool
+}
+
+// Submitter is the jobs that have one team, queue and template.
+type Submitter struct {
+	Team     sim.TeamID
+	Queue    sim.QueueID
+	Template *manifests.Template
+	// Most is the most of each resource that one of them asks for.
+	Most sim.Resources
+}
+
+// Plan is a system that is ready to play any number of runs, some of them at the same time.
+type Plan[Role sim.Listener] struct {
+	// Fast and Upstream each make an engine for one run.
+	Fast, Upstream func() Role
+	// Uncovered names the settings that the fast engine does not model, each as a noun phrase.
+	Uncovered   []string
+	Remarks     []string
+	Assumptions []results.Assumption
+	// Quotas are those that an admission meters, by sim.QuotaID.
+	Quotas []results.Quota
+	// Outcomes, if given, returns the templates that admission may leave a submitter's pods with.
+	// Their pools together are where its jobs may run.
+	Outcomes func(Submitter) []*manifests.Template
+	// Screen, if given, says why the system would never let a job run, as in "needs 64 GPUs; ...", or returns "".
+	Screen func(*sim.JobSpec) string
+}
+
+// RuleCounter is a policy that can say, after a run, how often each of its rules decided something.
+type RuleCounter interface {
+	// Rules has a short name for each rule, such as "next flavor". Those that never fired may be absent.
+	Rules() map[string]int
+}
+
+// Closer is a policy that holds something which must be given up after a run.
+type Closer interface{ Close() }
