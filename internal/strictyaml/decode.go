@@ -16,7 +16,7 @@ import (
 // Opaque accepts any value and keeps nothing of it.
 type Opaque struct{}
 
-// field is a struct's field that has a yaml tag. Its index leads through inline structs.
+// field is a struct's field that has a yaml tag or, if none of them does, a json tag. Its index leads through inline structs.
 type field struct {
 	name  string
 	index []int
@@ -24,10 +24,16 @@ type field struct {
 }
 
 func fieldsOf(t reflect.Type) []field {
+	tag := "json"
+	for f := range t.Fields() {
+		if f.Tag.Get("yaml") != "" {
+			tag = "yaml"
+		}
+	}
 	var fields []field
 	for f := range t.Fields() {
-		switch name, options, _ := strings.Cut(f.Tag.Get("yaml"), ","); {
-		case options == "inline":
+		switch name, options, _ := strings.Cut(f.Tag.Get(tag), ","); {
+		case options == "inline" || tag == "json" && f.Anonymous && name == "":
 			for _, inner := range fieldsOf(f.Type) {
 				inner.index = slices.Concat(f.Index, inner.index)
 				fields = append(fields, inner)
@@ -101,6 +107,8 @@ func (d *Document) decode(n *node, v reflect.Value) {
 		if d.decode(n, target.Elem()); !n.failed {
 			v.Set(target)
 		}
+	case readsJSON(t):
+		d.decodeJSON(n, v)
 	case !n.fit(t):
 		d.fail(n, "%s", n.mismatch(t))
 	case n.kind == scalar:
@@ -162,6 +170,7 @@ func (d *Document) decodeStruct(n *node, v reflect.Value) {
 	var unknown []*node
 	for _, child := range n.children {
 		switch i := slices.Index(names, child.key); {
+		case i < 0 && child.kind == null && d.release != "":
 		case i < 0:
 			unknown = append(unknown, child)
 		case seen[i] != nil:
@@ -175,7 +184,7 @@ func (d *Document) decodeStruct(n *node, v reflect.Value) {
 		if child.failed = true; d.truncated {
 			continue
 		}
-		d.fail(child, "%s", problem.Unknown("field", shorten(child.key), names))
+		d.fail(child, "%s", d.unknownField(child.key, names))
 		// The field that was meant fails too, or it would be reported again as missing.
 		if meant := slices.Index(names, problem.Nearest(child.key, names)); meant >= 0 && seen[meant] == nil {
 			seen[meant] = n.add(&node{kind: scalar, key: names[meant], failed: true})

@@ -28,21 +28,25 @@ const (
 
 // Document is a decoded file. It knows where each value came from, and gathers the problems.
 type Document struct {
-	file              string
-	root              *node
-	problems          problem.List
-	truncated         bool
-	values, textBytes int
+	file      string
+	root      *node
+	problems  problem.List
+	truncated bool
+	budget    *budget
+	// release, in a document of another program's format, is the version whose fields are known.
+	release string
 }
 
 // ReadFile returns the contents of a file, or as much as Decode needs to refuse it as too large.
-func ReadFile(path string) ([]byte, error) {
+func ReadFile(path string) ([]byte, error) { return readFile(path, maxFileBytes) }
+
+func readFile(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, problem.Newf("%v", err)
 	}
 	defer func() { _ = file.Close() }() // Nothing was written.
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
 		return nil, problem.Newf("%v", err)
 	}
@@ -55,14 +59,14 @@ func ReadFile(path string) ([]byte, error) {
 // It returns an error only if the text is not one YAML document. Faults in its values wait
 // in the Document, so that the caller can add its own before it calls Err.
 func Decode[T any](file string, text []byte, overrides []string, into *T) (*Document, error) {
-	d := &Document{file: file}
+	d := &Document{file: file, budget: &budget{scale: 1}}
 	root, err := d.parse(text, "")
 	if err != nil {
 		return nil, problem.Problem{File: file, Line: err.line, Message: err.message}
 	}
 	d.root = root
 	for _, override := range overrides {
-		d.set(override, reflect.TypeFor[T]())
+		d.set(override, "", reflect.TypeFor[T]())
 	}
 	d.decode(d.root, reflect.ValueOf(into).Elem())
 	return d, nil
@@ -106,13 +110,17 @@ func (d *Document) report(n *node, rest, message string) {
 		d.truncated = true
 		return
 	}
+	d.problems = append(d.problems, d.place(n, rest, message))
+}
+
+func (d *Document) place(n *node, rest, message string) problem.Problem {
 	p := problem.Problem{File: d.file, Line: n.line, Field: Join(n.path(), printable(rest)), Message: message}
 	if n.override != "" {
 		p.File, p.Line = "--set "+printable(n.override), 0
-	} else if n.parent == nil {
+	} else if n.parent == nil && !d.budget.foreign {
 		p.Line = 0
 	}
-	d.problems = append(d.problems, p)
+	return p
 }
 
 // fail reports that n cannot be decoded.

@@ -11,11 +11,11 @@ import (
 	"github.com/rackcast/rackcast/internal/problem"
 )
 
-// set applies one "path=value" to the tree, which is to decode into t.
-func (d *Document) set(override string, t reflect.Type) {
+// set applies one "path=value" to the tree, which is to decode into t. The path starts after prefix.
+func (d *Document) set(override, prefix string, t reflect.Type) {
 	flag := &node{override: override}
 	path, text, found := strings.Cut(override, "=")
-	path = strings.TrimSpace(path)
+	path = strings.TrimPrefix(strings.TrimSpace(path), prefix)
 	if !found || slices.Contains(strings.Split(path, "."), "") {
 		d.report(flag, "", "write a path, = and a value, as in seed=7")
 		return
@@ -38,10 +38,12 @@ func (d *Document) set(override string, t reflect.Type) {
 // put sets the value at the path below n, or removes it if it is null. The tree changes only if that succeeds.
 func (n *node) put(path string, value *node, t reflect.Type) error {
 	t = pointee(t)
-	if t == reflect.TypeFor[Opaque]() {
-		t = reflect.TypeFor[map[string]Opaque]()
+	if t == reflect.TypeFor[Opaque]() || readsJSON(t) && n.kind != scalar {
+		if t = reflect.TypeFor[map[string]Opaque](); n.kind == list {
+			t = reflect.TypeFor[[]Opaque]()
+		}
 	}
-	if kindOf(t) == scalar {
+	if kindOf(t) == scalar || readsJSON(t) {
 		return fmt.Errorf("%s is a single value, with no %q inside it", n.path(), shorten(path))
 	}
 	if n.kind != null && !n.fit(t) {
@@ -84,7 +86,7 @@ func (n *node) enter(path string, t reflect.Type) (child *node, rest string, chi
 		child, childType = n.child(key), fields[i].typ
 	case reflect.Map:
 		childType = t.Elem()
-		if kindOf(childType) == scalar {
+		if kindOf(childType) == scalar || readsJSON(childType) {
 			// Nothing lies below the key, so every dot is part of it.
 			key, rest = path, ""
 			child = n.child(key)

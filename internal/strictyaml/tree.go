@@ -21,6 +21,13 @@ const (
 	maxDepth     = 64
 )
 
+// budget counts what has been read against the limits.
+type budget struct {
+	scale             int // Of every limit but that on depth.
+	values, textBytes int
+	foreign           bool // The documents are in another program's format.
+}
+
 type kind uint8
 
 const (
@@ -36,6 +43,8 @@ type node struct {
 	kind     kind
 	key      string // In a parent that is a mapping.
 	text     string
+	quoted   bool // YAML takes the text for a string.
+	block    bool // The text starts on the next line, and keeps its lines.
 	children []*node
 	parent   *node
 	line     int
@@ -72,27 +81,33 @@ type syntaxError struct {
 
 // parse returns the tree of the one document in text.
 func (d *Document) parse(text []byte, override string) (*node, *syntaxError) {
-	if len(text) > maxFileBytes {
-		return nil, &syntaxError{message: fmt.Sprintf("is over the limit of %d MiB", maxFileBytes>>20)}
-	}
 	root := &node{override: override}
+	return root, d.eachDocument(text, func(document *yaml.Node) *syntaxError {
+		if root.kind != null {
+			return &syntaxError{document.Line, "a second YAML document starts here; the file must hold only one"}
+		}
+		return d.expand(root, document.Content[0], 0)
+	})
+}
+
+// eachDocument visits the documents in text that are not empty.
+func (d *Document) eachDocument(text []byte, visit func(*yaml.Node) *syntaxError) *syntaxError {
+	if limit := d.budget.scale * maxFileBytes; len(text) > limit {
+		return &syntaxError{message: fmt.Sprintf("is over the limit of %d MiB", limit>>20)}
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return root, nil
+			return nil
 		} else if err != nil {
-			return nil, explain(err, text)
+			return explain(err, text)
 		}
-		content := document.Content[0]
-		if content.ShortTag() == "!!null" {
+		if document.Content[0].ShortTag() == "!!null" {
 			continue
 		}
-		if root.kind != null {
-			return nil, &syntaxError{document.Line, "a second YAML document starts here; the file must hold only one"}
-		}
-		if err := d.expand(root, content, 0); err != nil {
-			return nil, err
+		if err := visit(&document); err != nil {
+			return err
 		}
 	}
 }
@@ -137,11 +152,12 @@ func (d *Document) expand(n *node, source *yaml.Node, depth int) *syntaxError {
 	if source.Kind == yaml.AliasNode {
 		source = source.Alias
 	}
-	d.values++
-	d.textBytes += len(source.Value) + len(n.key)
+	b := d.budget
+	b.values++
+	b.textBytes += len(source.Value) + len(n.key)
 	switch {
-	case d.values > maxValues || d.textBytes > maxTextBytes:
-		return &syntaxError{message: fmt.Sprintf("is over the limit of %d values or %d MiB, with its aliases written out", maxValues, maxTextBytes>>20)}
+	case b.spent():
+		return &syntaxError{message: fmt.Sprintf("is over the limit of %d values or %d MiB, with its aliases written out", b.scale*maxValues, b.scale*maxTextBytes>>20)}
 	case depth > maxDepth:
 		return &syntaxError{n.line, fmt.Sprintf("is nested over the limit of %d levels, or holds an alias of itself", maxDepth)}
 	case !strings.HasPrefix(source.ShortTag(), "!!") || source.ShortTag() == "!!binary":
@@ -156,9 +172,17 @@ func (d *Document) expand(n *node, source *yaml.Node, depth int) *syntaxError {
 			}
 		}
 	case source.ShortTag() != "!!null":
-		n.kind, n.text = scalar, source.Value
+		n.kind, n.text, n.quoted, n.block = scalar, source.Value, source.ShortTag() == "!!str", source.Style&yaml.LiteralStyle != 0
+		// Other programs read 0644 and 0x10 as YAML does.
+		if whole := int64(0); b.foreign && source.ShortTag() == "!!int" && source.Decode(&whole) == nil {
+			n.text = strconv.FormatInt(whole, 10)
+		}
 	}
 	return nil
+}
+
+func (b *budget) spent() bool {
+	return b.values > b.scale*maxValues || b.textBytes > b.scale*maxTextBytes
 }
 
 func (d *Document) expandMapping(n *node, source *yaml.Node, depth int) *syntaxError {

@@ -2,8 +2,12 @@
 package manifests
 
 import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Set is a scenario's manifests. The zero value has none.
@@ -12,4 +16,18 @@ type Set struct {
 	Namespaces      []*corev1.Namespace
 	PriorityClasses []*schedulingv1.PriorityClass
 	ResourceQuotas  []*corev1.ResourceQuota
+	LimitRanges     []*corev1.LimitRange
+	DaemonSets      []*appsv1.DaemonSet
+
+	documents []*Document
+	sources   map[metav1.Object]*Document
 }
+
+// InGroups returns the documents of some API groups, in the order read. A program's configuration
+// is among them even if it was in a ConfigMap. A system must read or refuse every document of its groups.
+func (s *Set) InGroups(groups ...string) []*Document {
+	return slices.DeleteFunc(slices.Clone(s.documents), func(d *Document) bool { return !slices.Contains(groups, d.Group) })
+}
+
+// Source returns the document of one of the set's core objects.
+func (s *Set) Source(object metav1.Object) *Document { return s.sources[object] }

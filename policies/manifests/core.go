@@ -1,0 +1,102 @@
+package manifests
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/conversion"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	podutil "k8s.io/kubernetes/pkg/api/pod"
+	"k8s.io/kubernetes/pkg/apis/apps"
+	appsconv "k8s.io/kubernetes/pkg/apis/apps/v1"
+	appsvalidation "k8s.io/kubernetes/pkg/apis/apps/validation"
+	coreconv "k8s.io/kubernetes/pkg/apis/core/v1"
+	corevalidation "k8s.io/kubernetes/pkg/apis/core/validation"
+	schedulingconv "k8s.io/kubernetes/pkg/apis/scheduling/v1"
+	schedulingvalidation "k8s.io/kubernetes/pkg/apis/scheduling/validation"
+	"k8s.io/kubernetes/pkg/capabilities"
+)
+
+// Release is the version of Kubernetes whose types and rules are compiled in.
+const Release = "Kubernetes v1.35.12"
+
+// coreKinds has a function that reads each of Kubernetes' own kinds into a set.
+var coreKinds = map[schema.GroupKind]func(*Set, *Document) error{
+	{Kind: "Namespace"}: func(s *Set, d *Document) error {
+		return readCore(s, d, &s.Namespaces, coreconv.SetObjectDefaults_Namespace,
+			coreconv.Convert_v1_Namespace_To_core_Namespace, corevalidation.ValidateNamespace)
+	},
+	{Kind: "ResourceQuota"}: func(s *Set, d *Document) error {
+		return readCore(s, d, &s.ResourceQuotas, coreconv.SetObjectDefaults_ResourceQuota,
+			coreconv.Convert_v1_ResourceQuota_To_core_ResourceQuota, corevalidation.ValidateResourceQuota)
+	},
+	{Kind: "LimitRange"}: func(s *Set, d *Document) error {
+		return readCore(s, d, &s.LimitRanges, coreconv.SetObjectDefaults_LimitRange,
+			coreconv.Convert_v1_LimitRange_To_core_LimitRange, corevalidation.ValidateLimitRange)
+	},
+	{Group: schedulingv1.GroupName, Kind: "PriorityClass"}: func(s *Set, d *Document) error {
+		return readCore(s, d, &s.PriorityClasses, schedulingconv.SetObjectDefaults_PriorityClass,
+			schedulingconv.Convert_v1_PriorityClass_To_scheduling_PriorityClass, schedulingvalidation.ValidatePriorityClass)
+	},
+	{Group: appsv1.GroupName, Kind: "DaemonSet"}: func(s *Set, d *Document) error {
+		return readCore(s, d, &s.DaemonSets, appsconv.SetObjectDefaults_DaemonSet, appsconv.Convert_v1_DaemonSet_To_apps_DaemonSet,
+			func(set *apps.DaemonSet) field.ErrorList {
+				capabilities.Initialize(capabilities.Capabilities{AllowPrivileged: true}) // As clusters that run device plugins do.
+				return appsvalidation.ValidateDaemonSet(set, podutil.GetValidationOptionsFromPodTemplate(&set.Spec.Template, nil))
+			})
+	},
+}
+
+// readCore does what the API server does with a new object, and adds it to a list.
+func readCore[T, Internal any, P interface {
+	*T
+	metav1.Object
+}](s *Set, d *Document, list *[]P, setDefaults func(P), convert func(P, *Internal, conversion.Scope) error, validate func(*Internal) field.ErrorList) error {
+	if d.Version != "v1" {
+		return d.Problemf("apiVersion", "%s serves this kind only as %s", Release, schema.GroupVersion{Group: d.Group, Version: "v1"})
+	}
+	object, internal := P(new(T)), new(Internal)
+	if err := d.Decode(object, Release); err != nil {
+		return err
+	}
+	if object.SetNamespace(""); namespaced[d.Kind] {
+		object.SetNamespace(cmp.Or(d.Namespace, corev1.NamespaceDefault))
+	}
+	setDefaults(object)
+	if err := convert(object, internal, nil); err != nil {
+		return d.Problemf("", "%v", err)
+	}
+	if err := d.Problems(validate(internal)).Err(); err != nil {
+		return err
+	}
+	*list, s.sources[object] = append(*list, object), d
+	return nil
+}
+
+func (s *Set) readCoreKinds() (problems []error) {
+	s.sources = map[metav1.Object]*Document{}
+	for _, d := range s.documents {
+		if read := coreKinds[d.GroupKind()]; read != nil {
+			problems = append(problems, read(s, d))
+		}
+	}
+	for _, class := range s.PriorityClasses {
+		if first := s.DefaultPriorityClass(); class.GlobalDefault && class != first {
+			problems = append(problems, s.Source(class).Problemf("globalDefault", "is also true of %s, and Kubernetes allows only one", first.Name))
+		}
+	}
+	return problems
+}
+
+// DefaultPriorityClass returns the class of the pods that name none, or nil.
+func (s *Set) DefaultPriorityClass() *schedulingv1.PriorityClass {
+	if i := slices.IndexFunc(s.PriorityClasses, func(class *schedulingv1.PriorityClass) bool { return class.GlobalDefault }); i >= 0 {
+		return s.PriorityClasses[i]
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package manifests
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/strictyaml"
+)
+
+// Document is one object as the user wrote it, less its status and the API server's bookkeeping.
+//
+// A path into it is keys joined by dots, with a list's entry by index or name: "spec.resourceGroups.0".
+// Kubernetes' own form, "spec.resourceGroups[0]", does as well.
+type Document struct {
+	schema.GroupVersionKind
+	// Name is empty in a program's configuration, and Namespace wherever it is not given.
+	Name, Namespace string
+
+	tree strictyaml.Foreign
+	// overrides wait for Decode, since only the type tells a key with dots from a path.
+	overrides []override
+}
+
+// String names the object, as in "LocalQueue team-a/main".
+func (d *Document) String() string {
+	return strictyaml.Printable(strings.TrimSpace(d.Kind + " " + d.fullName()))
+}
+
+func (d *Document) fullName() string { return strings.TrimPrefix(d.Namespace+"/"+d.Name, "/") }
+
+// Decode applies any --set and fills a struct with json tags, which into points at. It sets no defaults.
+// A field that the struct lacks is a problem that names the release, such as "Kueue v0.17.8".
+// The error is problem.Problems, joined.
+func (d *Document) Decode(into any, release string) error {
+	for _, o := range d.overrides {
+		d.tree.Set(o.text, o.prefix, into)
+	}
+	d.overrides = nil
+	// Scripts and prose may hold such marks in earnest.
+	if path, text := d.tree.Search(placeholder.MatchString, "annotations", "command", "args", "env", "description"); text != "" {
+		return d.Problemf(path, "%s", unrendered(text))
+	}
+	return d.DecodeAt("", into, release)
+}
+
+// DecodeAt is Decode for a part that the document's type leaves raw, such as a plugin's arguments. It follows Decode.
+func (d *Document) DecodeAt(path string, into any, release string) error {
+	problems := d.tree.Decode(dotted(path), into, release)
+	for i := range problems {
+		problems[i] = d.named(problems[i])
+	}
+	return problems.Err()
+}
+
+// JSON returns the document for its owner's own decoder. It follows Decode.
+func (d *Document) JSON() []byte { return d.tree.JSON("") }
+
+// Has reports whether the user gave a value at the path. It follows Decode.
+func (d *Document) Has(path string) bool { return d.tree.Has(dotted(path)) }
+
+// Problemf returns a problem with the value at a path, which may be absent, or "" for the whole object.
+func (d *Document) Problemf(path, format string, args ...any) problem.Problem {
+	return d.named(d.tree.Problem(dotted(path), fmt.Sprintf(format, args...)))
+}
+
+// Problems places the findings of a Kubernetes validator.
+func (d *Document) Problems(faults field.ErrorList) (problems problem.List) {
+	for _, fault := range Faults(faults) {
+		problems = append(problems, d.Problemf(fault.Field, "%s", fault.Message))
+	}
+	return problems
+}
+
+// Faults returns the findings of a Kubernetes validator in a fixed order, with dotted paths and no file.
+func Faults(faults field.ErrorList) (problems problem.List) {
+	for _, fault := range faults {
+		brief := *fault
+		if text := fmt.Sprint(brief.BadValue); text != strictyaml.Printable(text) || strings.ContainsAny(text, "{[") {
+			brief.BadValue = field.OmitValueType{}
+		}
+		message := brief.ErrorBody()
+		problems.Addf(dotted(fault.Field), "%s", strings.ToLower(message[:1])+message[1:])
+	}
+	slices.SortFunc(problems, func(a, b problem.Problem) int { return strings.Compare(a.Error(), b.Error()) })
+	return slices.Compact(problems)
+}
+
+func (d *Document) named(p problem.Problem) problem.Problem {
+	p.Field = strings.TrimSuffix(d.String()+": "+p.Field, ": ")
+	return p
+}
+
+var dotted = strings.NewReplacer("[", ".", "]", "").Replace
+
+// placeholder matches the marks of Helm, Jinja and envsubst.
+var placeholder = regexp.MustCompile(`\{\{.*?\}\}|\{%.*?%\}|\$\{[A-Za-z_].*?\}|\$[A-Z_][A-Z0-9_]+`)
+
+func unrendered(text string) string {
+	mark, tool := placeholder.FindString(text), "helm template, or the tool that it is written for,"
+	if mark[0] == '$' {
+		tool = "envsubst"
+	}
+	return fmt.Sprintf("%s is an unrendered template; run %s and give Rackcast the output", strictyaml.Printable(mark), tool)
+}

@@ -1,0 +1,260 @@
+package manifests
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/strictyaml"
+)
+
+const (
+	maxFiles    = 10_000
+	maxObjects  = 100_000
+	maxProblems = 100
+)
+
+// configurations are the kinds that are a program's own file, and so have no name and often live in a ConfigMap.
+var configurations = []schema.GroupVersionKind{
+	{Group: "config.kueue.x-k8s.io", Version: "v1beta2", Kind: "Configuration"},
+	{Group: "kubescheduler.config.k8s.io", Version: "v1", Kind: "KubeSchedulerConfiguration"},
+}
+
+var (
+	manifestFile = regexp.MustCompile(`(?i)\.(ya?ml|json)$`)
+	// toolFile matches the files of Kustomize and Helm that hold no objects.
+	toolFile = regexp.MustCompile(`(?i)^(kustomization|kustomizeconfig|chart|values([-._].*)?)\.(ya?ml|json)$`)
+	// bookkeeping is what the API server adds to an object.
+	bookkeeping = []string{
+		"status", "metadata.managedFields", "metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.selfLink",
+		"metadata.creationTimestamp", "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds", "metadata.finalizers",
+		"metadata.ownerReferences", "metadata.annotations.kubectl.kubernetes.io/last-applied-configuration",
+	}
+)
+
+// reader gathers the documents of many files, and their problems.
+type reader struct {
+	*strictyaml.Reader
+	documents []*Document
+	problems  []error
+	seen      map[string]bool // Files and folders, by their real paths.
+	remarks   []string
+}
+
+func newReader() *reader { return &reader{Reader: strictyaml.NewReader(), seen: map[string]bool{}} }
+
+// Read reads files and folders, and applies the overrides for which IsOverride holds.
+// Its remarks say what it left out. Its error is problem.Problems, joined.
+func Read(paths, overrides []string) (set *Set, remarks []string, err error) {
+	r := newReader()
+	for _, path := range paths {
+		before := len(r.seen)
+		if files := r.readPath(path); files == 0 && len(r.seen) > before && len(r.problems) == 0 {
+			r.problems = append(r.problems, problem.Problem{File: path, Message: "holds no manifests, whose names end in .yaml, .yml or .json"})
+		}
+	}
+	set, err = r.finish(overrides)
+	return set, r.remarks, err
+}
+
+// Parse is Read for the text of one file, which its problems call manifests.yaml.
+func Parse(text string, overrides ...string) (*Set, error) {
+	r := newReader()
+	r.readText("manifests.yaml", []byte(text))
+	return r.finish(overrides)
+}
+
+func (r *reader) finish(overrides []string) (*Set, error) {
+	if len(r.problems) > 0 {
+		return nil, Join(r.problems)
+	}
+	for _, text := range overrides {
+		r.override(text)
+	}
+	r.checkDuplicates()
+	set := &Set{documents: r.documents}
+	if err := Join(append(r.problems, set.readCoreKinds()...)); err != nil {
+		return nil, err
+	}
+	return set, nil
+}
+
+// Join joins the first of many problems, and counts the rest.
+func Join(problems []error) error {
+	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	if more := len(problems) - maxProblems; more > 0 {
+		problems = append(problems[:maxProblems], problem.Newf("the manifests have %d more problems", more))
+	}
+	return errors.Join(problems...)
+}
+
+func (r *reader) full() bool {
+	return r.Spent() || len(r.seen) > maxFiles || len(r.documents) > maxObjects
+}
+
+// readPath reads a file or folder unless it has been read, and returns how many files it stands for.
+func (r *reader) readPath(path string) (files int) {
+	resolved, err := filepath.EvalSymlinks(path)
+	var info fs.FileInfo
+	if err == nil {
+		info, err = os.Stat(resolved)
+		resolved, _ = filepath.Abs(resolved) // Without it, a file named twice is only reported as repeated.
+	}
+	switch {
+	case r.full() || r.seen[resolved]:
+		return 1
+	case err != nil:
+		r.problems = append(r.problems, problem.Newf("%v", err))
+		return 1
+	}
+	if r.seen[resolved] = true; len(r.seen) > maxFiles {
+		r.problems = append(r.problems, problem.Problem{File: path, Message: fmt.Sprintf("is past the limit of %d files and folders of manifests", maxFiles)})
+		return 1
+	}
+	if info.IsDir() {
+		return r.readFolder(path)
+	}
+	if text, err := r.ReadFile(path); err != nil {
+		r.problems = append(r.problems, err)
+	} else {
+		r.readText(strictyaml.Printable(path), text)
+	}
+	return 1
+}
+
+func (r *reader) readFolder(path string) (files int) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		r.problems = append(r.problems, problem.Newf("%v", err))
+	}
+	for _, entry := range entries {
+		name, inner := entry.Name(), filepath.Join(path, entry.Name())
+		switch info, err := os.Stat(inner); {
+		case strings.HasPrefix(name, "."):
+		case toolFile.MatchString(name):
+			r.remarks = append(r.remarks, fmt.Sprintf(
+				"%s is not applied; if it changes any object, give Rackcast the output of kustomize build or helm template.", strictyaml.Printable(inner)))
+		case err == nil && info.IsDir() || manifestFile.MatchString(name) && (err != nil || info.Mode().IsRegular()):
+			files += r.readPath(inner)
+		}
+	}
+	return files
+}
+
+func (r *reader) readText(file string, text []byte) {
+	trees, err := r.Parse(file, text)
+	if err != nil {
+		r.problems = append(r.problems, cmp.Or(templateIn(file, text, r.Spent()), err))
+	}
+	for _, tree := range trees {
+		r.add(tree, schema.GroupVersionKind{})
+	}
+}
+
+// templateIn returns the problem of a file that does not parse, if a template's marks could be the cause.
+func templateIn(file string, text []byte, tooLarge bool) error {
+	line := 0
+	for each := range bytes.Lines(text) {
+		line++
+		code, _, _ := bytes.Cut(each, []byte("#"))
+		if mark := placeholder.Find(code); !tooLarge && mark != nil && (mark[0] == '{' || len(bytes.TrimSpace(code)) == len(mark)) {
+			return problem.Problem{File: file, Line: line, Message: unrendered(string(mark))}
+		}
+	}
+	return nil
+}
+
+// add takes an object, or those in a list or a ConfigMap. The items of a typed list may leave their kind implied.
+func (r *reader) add(tree strictyaml.Foreign, implied schema.GroupVersionKind) {
+	if r.full() {
+		return
+	}
+	kind := schema.FromAPIVersionAndKind(cmp.Or(tree.Text("apiVersion"), implied.GroupVersion().String()), cmp.Or(tree.Text("kind"), implied.Kind))
+	items, isList := tree.Split("")
+	if itemKind, found := strings.CutSuffix(kind.Kind, "List"); found && slices.Contains(tree.Keys(""), "items") {
+		items, _ = tree.Split("items")
+		isList, implied = true, kind.GroupVersion().WithKind(itemKind)
+	}
+	for _, item := range items {
+		r.add(item, implied)
+	}
+	if isList {
+		return
+	}
+
+	d := &Document{GroupVersionKind: kind, Name: tree.Text("metadata.name"), Namespace: tree.Text("metadata.namespace"), tree: tree}
+	if header := tree.Text("apiVersion") + " " + kind.Kind; placeholder.MatchString(header) {
+		r.problems = append(r.problems, tree.Problem("", unrendered(header)))
+		return
+	}
+	if kind.Kind == "" || kind.Version == "" {
+		r.problems = append(r.problems, tree.Problem("", "is not a Kubernetes object, which has an apiVersion and a kind; keep it out of manifests"))
+		return
+	}
+	for _, path := range bookkeeping {
+		tree.Drop(path)
+	}
+	if d.GroupKind() != configMap || !r.addEmbedded(d) {
+		r.documents = append(r.documents, d)
+	}
+	if len(r.documents) > maxObjects {
+		r.problems = append(r.problems, tree.Problem("", fmt.Sprintf("is past the limit of %d objects", maxObjects)))
+	}
+}
+
+var configMap = schema.GroupKind{Kind: "ConfigMap"}
+
+// addEmbedded takes the configurations in a ConfigMap, and reports whether there were any.
+func (r *reader) addEmbedded(d *Document) (found bool) {
+	for _, key := range d.tree.Keys("data") {
+		if !embedded.MatchString(d.tree.Text("data." + key)) {
+			continue
+		}
+		found = true
+		trees, err := r.Embedded(d.tree, "data."+key)
+		if err != nil {
+			r.problems = append(r.problems, err)
+		}
+		for _, tree := range trees {
+			r.add(tree, schema.GroupVersionKind{})
+		}
+	}
+	return found
+}
+
+// embedded matches text that has the apiVersion of one of the configurations outside a comment.
+var embedded = regexp.MustCompile(`(?m)^[^#\n]*apiVersion["']?\s*:\s*["']?(` + configurations[0].Group + "|" + configurations[1].Group + ")/")
+
+func (r *reader) checkDuplicates() {
+	type identity struct {
+		schema.GroupKind
+		namespace, name string
+	}
+	first := map[identity]*Document{}
+	for _, d := range r.documents {
+		id := identity{d.GroupKind(), cmp.Or(d.Namespace, "default"), d.Name}
+		if !namespaced[d.Kind] {
+			id.namespace = ""
+		}
+		if other := first[id]; other == nil {
+			first[id] = d
+		} else if bearingOf(d) == modelled && (d.Name != "" || isConfiguration(d.GroupKind())) {
+			place := other.Problemf("", "")
+			r.problems = append(r.problems, d.Problemf("", "is also at %s:%d; keep one", place.File, place.Line))
+		}
+	}
+}
+
+func isConfiguration(kind schema.GroupKind) bool {
+	return slices.ContainsFunc(configurations, func(c schema.GroupVersionKind) bool { return c.GroupKind() == kind })
+}
