@@ -47,8 +47,8 @@ type Preemption struct {
 	Victim, By *Job
 	// Rule is the policy's name for what allowed it.
 	Rule string
-	// LostGPUHours is the victim's work since its last save, if it has to restart.
-	LostGPUHours float64
+	// Lost is the victim's work since its last save, if it has to restart.
+	Lost []UnsavedWork
 }
 
 func (c *Cluster) decideJob(command Command, job *Job, by int, terms string) {
@@ -89,8 +89,10 @@ func (c *Cluster) decideAdmission(job *Job, grant *Grant) {
 // preempt reports what stopping a job, or a pod of it, costs.
 func (c *Cluster) preempt(victim, by *Job, rule string, stop func()) {
 	c.accrue(victim)
-	before := victim.unsavedGPUHours()
-	stop()
-	c.preemption = Preemption{victim, by, rule, before - victim.unsavedGPUHours()}
+	lost := append(c.preemption.Lost[:0], victim.unsaved...)
+	if stop(); len(victim.unsaved) > 0 {
+		lost = lost[:0]
+	}
+	c.preemption = Preemption{victim, by, rule, lost}
 	c.config.Observer.Preempted(&c.preemption)
 }

@@ -27,11 +27,15 @@ type Job struct {
 	// creates them, and none again after a whole restart.
 	Pods     []*Pod
 	Restarts int
+	// Stops is how often it has been withdrawn or has fallen below its gang.
+	Stops int
 
 	state              JobState
 	touched            bool
 	bound, terminating int
 	evictions          int
+	futileStops        int // Those since the run's last progress, as of lastStop.
+	lastStop           units.Time
 	firstStart         units.Time
 	onlyPod            [1]*Pod // Backs Pods, unless there are more.
 	progress
@@ -97,6 +101,7 @@ func (c *Cluster) stop(job *Job, state JobState) {
 	c.accrue(job)
 	wasRunning := job.state == Running
 	job.state = state
+	job.Stops, job.futileStops, job.lastStop = job.Stops+1, c.futileStops(job)+1, c.now
 	c.touch(job)
 	if wasRunning {
 		c.running--
@@ -104,6 +109,23 @@ func (c *Cluster) stop(job *Job, state JobState) {
 		c.rollBack(job)
 		c.announce(Change{Kind: JobStopped, Job: job})
 	}
+}
+
+func (c *Cluster) futileStops(job *Job) int {
+	if job.lastStop < c.lastProgress {
+		return 0
+	}
+	return job.futileStops
+}
+
+func (c *Cluster) standing(job *Job) Standing {
+	standing := Standing{State: job.state, Remaining: c.Remaining(job), BoundPods: job.bound, FutileStops: c.futileStops(job)}
+	for _, pod := range job.Pods {
+		if pod.state == Bound {
+			standing.HeldGPUs += pod.Shape.Request.GPU
+		}
+	}
+	return standing
 }
 
 func (c *Cluster) withdraw(job *Job, grace units.Time) {
@@ -167,7 +189,7 @@ func (c *Cluster) conclude(job *Job, outcome Outcome) Record {
 	return Record{
 		JobSpec: job.JobSpec, Index: job.Index, Outcome: outcome,
 		Submit: job.Submit, Start: job.firstStart, End: units.Unknown,
-		Wait: job.waited, Restarts: job.Restarts, Evictions: job.evictions,
+		Wait: job.waited, Restarts: job.Restarts, Evictions: job.evictions, Stops: job.Stops,
 	}
 }
 

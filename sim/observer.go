@@ -52,6 +52,22 @@ type Record struct {
 	// Wait is all the time that it was not running, by Reason.
 	Wait                [Reasons]units.Time
 	Restarts, Evictions int
+	// Stops is how often it was withdrawn or fell below its gang.
+	Stops int
+	// Standing is zero unless it is Unfinished.
+	Standing Standing
+}
+
+// Standing is where a job stood when the run ended.
+type Standing struct {
+	State JobState
+	// Remaining is its work still to do, as time at its reference rate.
+	Remaining units.Time
+	// BoundPods are those of its pods that had a node, and HeldGPUs what they held.
+	BoundPods int
+	HeldGPUs  units.Milli
+	// FutileStops are those of its stops that came since any job last got nearer its end.
+	FutileStops int
 }
 
 // Waited returns the job's whole wait.

@@ -35,13 +35,16 @@ type progress struct {
 	speed, rate float64
 	slowest     *[Causes]float64
 	// unsaved is useful only if the job keeps it.
-	unsaved     []unsavedWork
-	onlyUnsaved [1]unsavedWork // Backs unsaved, unless there is more.
+	unsaved     []UnsavedWork
+	onlyUnsaved [1]UnsavedWork // Backs unsaved, unless there is more.
 }
 
-type unsavedWork struct {
+// UnsavedWork is what a job has done since its last save, in one period and pool.
+type UnsavedWork struct {
+	Period   Period
+	Pool     PoolID
+	GPUHours float64
 	account  *Account
-	gpuHours float64
 }
 
 func (j *Job) begin() {
@@ -84,36 +87,29 @@ func (c *Cluster) accrue(job *Job) {
 		case job.activity != Useful:
 			account.GPUHours[job.activity] += gpuHours
 		default:
-			job.work(account, gpuHours)
+			job.work(c.period, pod.Node.Pool, account, gpuHours)
 		}
 	}
 }
 
 // work books GPU-hours spent working. Speed above the reference shortens the job and earns no credit.
-func (p *progress) work(account *Account, gpuHours float64) {
+func (p *progress) work(period Period, pool PoolID, account *Account, gpuHours float64) {
 	if p.speed < 1 {
 		account.bookSlowdown(gpuHours*(1-p.speed), p.slowest)
 		gpuHours *= p.speed
 	}
 	for i := len(p.unsaved) - 1; i >= 0; i-- {
 		if p.unsaved[i].account == account {
-			p.unsaved[i].gpuHours += gpuHours
+			p.unsaved[i].GPUHours += gpuHours
 			return
 		}
 	}
-	p.unsaved = append(p.unsaved, unsavedWork{account, gpuHours})
-}
-
-func (p *progress) unsavedGPUHours() (total float64) {
-	for _, work := range p.unsaved {
-		total += work.gpuHours
-	}
-	return total
+	p.unsaved = append(p.unsaved, UnsavedWork{period, pool, gpuHours, account})
 }
 
 func (c *Cluster) bookUnsaved(job *Job, bucket Bucket) {
 	for _, work := range job.unsaved {
-		work.account.GPUHours[bucket] += work.gpuHours
+		work.account.GPUHours[bucket] += work.GPUHours
 	}
 	job.unsaved = job.unsaved[:0]
 }

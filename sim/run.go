@@ -34,6 +34,9 @@ type Config struct {
 	Observer Observer
 	// Decided, if given, receives each decision before it takes effect.
 	Decided func(Decision)
+	// Halt, if given, is asked after each instant when the run must end, or for units.Forever.
+	// If that is no later than the next instant, the run is cut short then, without playing it.
+	Halt func(now, next units.Time) units.Time
 
 	extraCredit int // For tests of sampling.
 }
@@ -45,7 +48,7 @@ type Ending uint8
 const (
 	Finished Ending = iota // Every job ended.
 	Stalled                // Nothing could change, or no job came nearer its end in 30 days.
-	CutShort               // The drain reached its limit.
+	CutShort               // The drain reached its limit, or Halt ended the run.
 )
 
 // Report is what is known of a run once it is over.
@@ -164,6 +167,9 @@ func (c *Cluster) play(ctx context.Context) (Ending, error) {
 		}
 		c.playInstant()
 		next := min(c.clock.next(), c.nextArrival)
+		if c.halts(next) {
+			return CutShort, nil
+		}
 		if c.nextArrival == units.Forever {
 			if ending, over := c.endsBefore(next); over {
 				return ending, nil
@@ -202,6 +208,20 @@ func (c *Cluster) playInstant() {
 		}
 	}
 	c.diagnose()
+}
+
+// halts reports whether Halt ends the run before the next instant. If so, it moves the clock and the window's end there.
+func (c *Cluster) halts(next units.Time) bool {
+	if c.config.Halt == nil {
+		return false
+	}
+	at := c.config.Halt(c.now, next)
+	if at > next || at == units.Forever {
+		return false
+	}
+	c.advance(at)
+	c.window.End, c.window.Jobs = max(c.window.Start, min(c.window.End, c.now)), c.arrived
+	return true
 }
 
 // endsBefore decides, once arrivals are over, whether the run ends before the next event.
@@ -252,7 +272,10 @@ func (c *Cluster) close(ending Ending) *Report {
 	unfinished := slices.Collect(c.liveJobs)
 	slices.SortFunc(unfinished, func(a, b *Job) int { return a.Index - b.Index })
 	for _, job := range unfinished {
-		c.finish(c.conclude(job, Unfinished))
+		standing := c.standing(job)
+		record := c.conclude(job, Unfinished)
+		record.Standing = standing
+		c.finish(record)
 	}
 	c.ledger.close(c.Fleet())
 	if c.window.Until == BatchEnd {
