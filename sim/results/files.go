@@ -26,10 +26,11 @@ var TableFormats = []tabular.Format{tabular.Parquet, tabular.CSV}
 func JobsFile(format tabular.Format) string     { return "jobs." + string(format) }
 func timelineFile(format tabular.Format) string { return "timeline." + string(format) }
 func heatFile(format tabular.Format) string     { return "heatmap." + string(format) }
+func queuesFile(format tabular.Format) string   { return "queues." + string(format) }
 
-// Files returns the names of the files that hold a result.
+// Files returns the names of the files that can hold a result.
 func Files(format tabular.Format) []string {
-	return []string{SummaryFile, JobsFile(format), timelineFile(format), heatFile(format)}
+	return []string{SummaryFile, JobsFile(format), timelineFile(format), heatFile(format), queuesFile(format)}
 }
 
 // JSON returns the bytes of summary.json.
@@ -44,7 +45,8 @@ var (
 		"period", "start_s", "end_s", "capacity_gpus", "allocated_gpus", "fragmented_gpus", "blocked_gpus",
 		"idle_gpus", "unavailable_gpus", "waiting_gpus", "waiting_jobs", "running_jobs",
 	}
-	heatColumns = []string{"pool", "first_node", "nodes", "start_s", "allocation"}
+	heatColumns  = []string{"pool", "first_node", "nodes", "start_s", "allocation"}
+	queueColumns = []string{"queue", "start_s", "nominal_gpus", "used_gpus", "borrowed_gpus"}
 )
 
 // numbers follows timelineColumns.
@@ -61,7 +63,11 @@ func (r *Result) Write(to *folder.Draft, format tabular.Format) error {
 	if err != nil {
 		return err
 	}
+	if len(r.QueueUse) > 0 {
+		err = to.Write(queuesFile(format), func(w io.Writer) error { return r.writeQueueUse(w, format) })
+	}
 	return errors.Join(
+		err,
 		to.WriteFile(SummaryFile, summary),
 		to.Write(timelineFile(format), func(w io.Writer) error { return r.writeTimeline(w, format) }),
 		to.Write(heatFile(format), func(w io.Writer) error { return r.writeHeat(w, format) }),
@@ -113,6 +119,25 @@ func (r *Result) writeHeat(w io.Writer, format tabular.Format) error {
 	return table.Close()
 }
 
+func (r *Result) writeQueueUse(w io.Writer, format tabular.Format) error {
+	table, err := newTable(w, format, queueColumns, 0)
+	if err != nil {
+		return err
+	}
+	for _, use := range r.QueueUse {
+		nominal := r.Summary.Queues[use.Queue].Nominal
+		for i, interval := range r.Timeline {
+			table.Text(use.Queue)
+			table.Float(interval.Start)
+			table.Float(nominal)
+			table.Float(use.Used[i])
+			table.Float(use.Borrowed[i])
+			table.EndRow()
+		}
+	}
+	return table.Close()
+}
+
 // Read loads a result from its folder.
 func Read(dir string) (*Result, error) {
 	result := new(Result)
@@ -148,9 +173,36 @@ func Read(dir string) (*Result, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(result.Heat, func(band Band) bool { return len(band.Allocation) != len(result.Timeline) }) {
-		return nil, problem.Problem{File: heatPath, Message: "its rows do not match the timeline's; were they written by different runs, or edited?"}
+		return nil, mismatched(heatPath)
+	}
+	if err := result.readQueueUse(filepath.Join(dir, queuesFile(format))); err != nil {
+		return nil, err
 	}
 	return result, nil
+}
+
+func mismatched(path string) error {
+	return problem.Problem{File: path, Message: "its rows do not match the timeline's; were they written by different runs, or edited?"}
+}
+
+// readQueueUse reads a table that a folder need not have.
+func (r *Result) readQueueUse(path string) error {
+	if _, err := os.Stat(path); len(r.Summary.Queues) == 0 || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	err := readTable(path, queueColumns, func(queue string, numbers []float64) {
+		last := len(r.QueueUse) - 1
+		if last < 0 || r.QueueUse[last].Queue != queue {
+			r.QueueUse = append(r.QueueUse, QueueUse{Queue: queue})
+			last++
+		}
+		use := &r.QueueUse[last]
+		use.Used, use.Borrowed = append(use.Used, numbers[2]), append(use.Borrowed, numbers[3])
+	})
+	if err == nil && slices.ContainsFunc(r.QueueUse, func(use QueueUse) bool { return len(use.Used) != len(r.Timeline) }) {
+		return mismatched(path)
+	}
+	return err
 }
 
 func (s *Summary) read(path string) error {

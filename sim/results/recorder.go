@@ -26,7 +26,11 @@ type Subject struct {
 type Recorder struct {
 	subject                   Subject
 	each                      func(*sim.Record)
+	pools                     []pricedPool
 	timeline                  *timeline
+	quotas                    *quotas
+	losses                    losses
+	stops                     stops
 	tallies                   tallies
 	misfits                   Misfits
 	backlog                   Backlog
@@ -36,8 +40,11 @@ type Recorder struct {
 
 // NewRecorder returns a recorder for one run. It passes each job's record on to each, if that is not nil.
 func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
+	timeline, pools := newTimeline(subject.Fleet), pricedPools(subject.Fleet, subject.Prices)
 	return &Recorder{
-		subject: subject, each: each, timeline: newTimeline(subject.Fleet),
+		subject: subject, each: each, pools: pools,
+		timeline: timeline, quotas: newQuotas(subject.Quotas, timeline), losses: newLosses(len(subject.Teams), pools),
+		stops:   stops{live: map[int]*history{}, left: map[StuckCause]*leftJobs{}},
 		tallies: tallies{teams: make([]teamTally, len(subject.Teams))}, misfits: Misfits{},
 	}
 }
@@ -60,16 +67,22 @@ func (r *Recorder) NodeAllocated(node sim.NodeID, gained units.Milli) {
 }
 
 // QuotaUsed implements sim.Observer.
-func (*Recorder) QuotaUsed(sim.QuotaID, units.Milli) {}
+func (r *Recorder) QuotaUsed(quota sim.QuotaID, gained units.Milli) { r.quotas.use(quota, gained) }
 
 // Preempted implements sim.Observer.
-func (*Recorder) Preempted(*sim.Preemption) {}
+func (r *Recorder) Preempted(p *sim.Preemption) {
+	now := r.timeline.now
+	if anew := r.stops.preempted(p, now); now >= r.subject.Warmup {
+		r.losses.add(p, anew)
+	}
+}
 
 // JobDone implements sim.Observer.
 func (r *Recorder) JobDone(record *sim.Record) {
 	if r.each != nil {
 		r.each(record)
 	}
+	r.stops.done(record)
 	r.lastSubmit = max(r.lastSubmit, record.Submit)
 	misfit := record.Outcome == sim.Unschedulable
 	if misfit {
@@ -104,6 +117,11 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 		Drain: Drain{Duration: max(0, report.End-window.End).Seconds()},
 		Sizes: map[string]JobFigures{}, Teams: map[string]Team{}, Misfits: r.misfits.Commonest(),
 	}
+	s.Queues, result.QueueUse = r.quotas.figures()
+	s.Preemptions, s.MostStopped = r.losses.figures(r.subject.Teams), r.subject.histories(r.stops.most)
+	if report.Ending == sim.Stalled {
+		s.Stuck = r.stops.stuck(&r.subject)
+	}
 	s.Backlog.Growing = window.Until != sim.BatchEnd && backlogGrows(result.Timeline, r.lastSubmit.Seconds(), window.Jobs)
 	s.Inputs.Assumptions = append([]Assumption{}, s.Inputs.Assumptions...) // The subject's are shared among runs.
 	if report.Sampled {
@@ -119,10 +137,11 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 			s.Sizes[SizeClasses[class].Name] = figures
 		}
 	}
-	for id, team := range fillBooks(s, &report.Ledger, pricedPools(r.subject.Fleet, r.subject.Prices), len(r.subject.Teams)) {
+	for id, team := range fillBooks(s, &report.Ledger, r.pools, len(r.subject.Teams)) {
 		tally := &r.tallies.teams[id]
 		team.JobFigures, team.CPUWait = tally.figures(), tally.cpuWaits.distribution()
-		if team.Jobs.Total > 0 || team.GPUHours.Allocated > 0 || team.Cost.Total != nil && *team.Cost.Total > 0 {
+		team.Preempted, team.Preempting = r.losses.loss(&r.losses.suffered[id]), r.losses.loss(&r.losses.caused[id])
+		if team.Jobs.Total+team.Preempted.Count+team.Preempting.Count > 0 || team.GPUHours.Allocated > 0 || team.Cost.Total != nil && *team.Cost.Total > 0 {
 			s.Teams[r.subject.Teams[id]] = team
 		}
 	}

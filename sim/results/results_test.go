@@ -25,12 +25,17 @@ var teams = []string{"a", "b", "c"}
 
 func record(t *testing.T, c *simtest.Case, prices ...*units.USD) *results.Result {
 	subject := results.Subject{Fleet: c.Fleet, Prices: prices, Warmup: c.Warmup, Teams: teams, Jobs: len(c.Jobs), JobID: strconv.Itoa}
+	if c.Admission != nil {
+		subject.Quotas = quotas
+	}
 	recorder := results.NewRecorder(subject, c.JobDone)
-	c.Scheduler, c.Observer = new(simtest.InOrder), recorder
+	if c.Observer = recorder; c.Scheduler == nil {
+		c.Scheduler = new(simtest.InOrder)
+	}
 	return recorder.Result(c.Run(t))
 }
 
-func randomRun(t *testing.T, seed uint64) (*simtest.Case, []*units.USD, *results.Result) {
+func randomCase(seed uint64) (*simtest.Case, []*units.USD) {
 	rng := rand.New(rand.NewPCG(seed, 6))
 	c := simtest.Random(rng, []int{4, 100}[seed%2], 300)
 	if last := c.Jobs[len(c.Jobs)-1].Submit; seed%3 > 0 {
@@ -40,6 +45,11 @@ func randomRun(t *testing.T, seed uint64) (*simtest.Case, []*units.USD, *results
 	for range c.Fleet.Pools {
 		prices = append(prices, new(units.USD(100*rng.Float64())))
 	}
+	return c, prices
+}
+
+func randomRun(t *testing.T, seed uint64) (*simtest.Case, []*units.USD, *results.Result) {
+	c, prices := randomCase(seed)
 	return c, prices, record(t, c, prices...)
 }
 

@@ -11,6 +11,8 @@ type Result struct {
 	Summary  Summary
 	Timeline []Interval
 	Heat     []Band
+	// QueueUse is empty unless the admission policy has quotas.
+	QueueUse []QueueUse
 }
 
 // Summary is summary.json. A nil figure is unknown or has no sample: it is never zero.
@@ -34,7 +36,14 @@ type Summary struct {
 	Teams   map[string]Team       `json:"teams"`
 	Pools   map[string]Books      `json:"pools"`
 	Misfits []Misfit              `json:"unschedulable"`
-	Inputs  Inputs                `json:"inputs"`
+	// Queues is empty unless the admission policy has quotas, and Preemptions nil if there were none.
+	Queues      map[string]Queue `json:"queues,omitempty"`
+	Preemptions *Preemptions     `json:"preemptions,omitempty"`
+	// MostStopped has the jobs that were stopped a dozen times or more: the worst ten.
+	MostStopped []JobHistory `json:"most_stopped,omitempty"`
+	// Stuck is the jobs that a stalled run left, by cause.
+	Stuck  []Stuck `json:"stuck,omitempty"`
+	Inputs Inputs  `json:"inputs"`
 }
 
 // Window is the span that the ledger covers, in seconds since the first submission.
@@ -208,6 +217,9 @@ type Team struct {
 	CPUWait  Waits        `json:"cpu_wait_s"`
 	GPUHours TeamGPUHours `json:"gpu_hours"`
 	Cost     Showback     `json:"cost"`
+	// Preempted is the preemptions of its jobs, and Preempting those for the sake of its jobs.
+	Preempted  Loss `json:"preempted,omitzero"`
+	Preempting Loss `json:"preempting,omitzero"`
 }
 
 // TeamGPUHours has the buckets in which a pod holds the GPU. They sum to Allocated.

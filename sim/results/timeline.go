@@ -7,7 +7,7 @@ import (
 	"github.com/rackcast/rackcast/sim"
 )
 
-// The gauges come first in a bin's series, and the heat map's bands follow.
+// The gauges come first in a bin's series, and the meters follow.
 const (
 	allocated = iota
 	fragmented
@@ -33,12 +33,14 @@ var widths = []units.Time{
 	units.Hour, 2 * units.Hour, 6 * units.Hour, 12 * units.Hour, units.Day,
 }
 
-// timeline integrates the gauges and each band's allocation into bins. A run's length
+// timeline integrates the gauges and the meters into bins. A run's length
 // is not known ahead, so a period's bins merge whenever there are too many.
 type timeline struct {
-	now  units.Time
-	bins []bin
-	// The bin being filled. Its bands keep their own sums.
+	now units.Time
+	// windowEnd is how far the window has come, or zero before it opens.
+	windowEnd units.Time
+	bins      []bin
+	// The bin being filled. Its meters keep their own sums.
 	period sim.Period
 	start  units.Time
 	sums   [gaugeCount]float64
@@ -46,7 +48,7 @@ type timeline struct {
 	first  int
 	width  units.Time
 	bands  []band
-	use    []bandUse
+	meters []meter   // One for each band, then those that addMeters gave out.
 	bandOf [][]int32 // By pool and node number.
 }
 
@@ -61,16 +63,16 @@ type band struct {
 	gpus units.Milli
 }
 
-// bandUse is booked only when it changes or a bin closes.
-type bandUse struct {
-	allocated units.Milli
-	since     units.Time
-	sum       float64
+// meter is a number of GPUs that is booked only when it changes or a bin closes.
+type meter struct {
+	level units.Milli
+	since units.Time
+	sum   float64
 }
 
-func (u *bandUse) book(now units.Time) {
-	u.sum += float64(now-u.since) * float64(u.allocated)
-	u.since = now
+func (m *meter) book(now units.Time) {
+	m.sum += float64(now-m.since) * float64(m.level)
+	m.since = now
 }
 
 func newTimeline(fleet *sim.Fleet) *timeline {
@@ -91,7 +93,7 @@ func newTimeline(fleet *sim.Fleet) *timeline {
 			t.bands = append(t.bands, band{Band: Band{Pool: pool.Name, FirstNode: first, Nodes: nodes}, gpus: pool.Node.GPU * units.Milli(nodes)})
 		}
 	}
-	t.use = make([]bandUse, len(t.bands))
+	t.meters = make([]meter, len(t.bands))
 	return t
 }
 
@@ -99,6 +101,9 @@ func (t *timeline) elapse(period sim.Period, to units.Time, g *sim.Gauges) {
 	if period != t.period {
 		t.closeBin()
 		t.period, t.first, t.width = period, len(t.bins), widths[0]
+	}
+	if period == sim.InWindow {
+		t.windowEnd = to
 	}
 	for t.now < to {
 		if t.now == t.start+t.width {
@@ -123,19 +128,35 @@ func (t *timeline) elapse(period sim.Period, to units.Time, g *sim.Gauges) {
 }
 
 func (t *timeline) allocate(node sim.NodeID, gained units.Milli) {
-	use := &t.use[t.bandOf[node.Pool][node.Number]]
-	use.book(t.now)
-	use.allocated += gained
+	t.move(int(t.bandOf[node.Pool][node.Number]), gained)
 }
+
+// addMeters returns the number of the first of so many new meters. It must precede the run.
+func (t *timeline) addMeters(count int) int {
+	t.meters = append(t.meters, make([]meter, count)...)
+	return len(t.meters) - count
+}
+
+func (t *timeline) move(meter int, gained units.Milli) {
+	m := &t.meters[meter]
+	m.book(t.now)
+	m.level += gained
+}
+
+// mean returns a meter's mean over the bin, in thousandths of a GPU.
+func (b *bin) mean(meter int) float64 { return b.sums[gaugeCount+meter] / float64(b.end-b.start) }
+
+// fourDecimals keeps the large tables short.
+func fourDecimals(x float64) float64 { return math.Round(x*1e4) / 1e4 }
 
 func (t *timeline) closeBin() {
 	if t.now == t.start {
 		return
 	}
-	sums := append(make([]float64, 0, gaugeCount+len(t.use)), t.sums[:]...)
-	for i := range t.use {
-		t.use[i].book(t.now)
-		sums, t.use[i].sum = append(sums, t.use[i].sum), 0
+	sums := append(make([]float64, 0, gaugeCount+len(t.meters)), t.sums[:]...)
+	for i := range t.meters {
+		t.meters[i].book(t.now)
+		sums, t.meters[i].sum = append(sums, t.meters[i].sum), 0
 	}
 	t.bins = append(t.bins, bin{t.period, t.start, t.now, sums})
 	t.start, t.sums = t.now, [gaugeCount]float64{}
@@ -181,8 +202,7 @@ func (t *timeline) tables() (intervals []Interval, heat []Band) {
 		})
 		for index := range t.bands {
 			band := &t.bands[index]
-			share := s[gaugeCount+index] / span / float64(band.gpus)
-			band.Allocation = append(band.Allocation, math.Round(share*1e4)/1e4)
+			band.Allocation = append(band.Allocation, fourDecimals(b.mean(index)/float64(band.gpus)))
 		}
 	}
 	for _, band := range t.bands {
