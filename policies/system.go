@@ -54,6 +54,7 @@ type Plan[Role sim.Listener] struct {
 	// Their pools together are where its jobs may run.
 	Outcomes func(Submitter) []*manifests.Template
 	// Screen, if given, says why the system would never let a job run, as in "needs 64 GPUs; ...", or returns "".
+	// Its answer for one job stands for all with the same shape, team and queue.
 	Screen func(*sim.JobSpec) string
 }
 

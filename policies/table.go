@@ -46,66 +46,64 @@ const (
 // None is the choice of no policy for a role.
 const None = "none"
 
-// Setup is a checked choice, from which any number of runs can be made.
-type Setup struct {
-	Names results.Policy
-	table Table
-}
+// Engine is one of the two ways to run a system.
+type Engine string
+
+// The engines. Rackcast's own policies have only the first.
+const (
+	Fast     Engine = "fast"
+	Upstream Engine = "upstream"
+	// auto is the choice of Fast wherever it covers the settings.
+	auto Engine = "auto"
+)
 
 // Resolve fills in a choice's defaults and checks it. The problems' fields are Choice's.
+// If the setup HasSystem, it must be prepared before it is cast.
 func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	var problems problem.List
-	choose := func(field, given, fallback string, valid []string) string {
-		name := cmp.Or(given, fallback)
-		if !slices.Contains(valid, name) {
-			problems.Addf(field, "%s", problem.Unknown(field, name, valid))
+	choose := func(field string, name *string, fallback string, valid ...string) {
+		if *name = cmp.Or(*name, fallback); !slices.Contains(valid, *name) {
+			problems.Addf(field, "%s", problem.Unknown(field, *name, valid))
 		}
-		return name
 	}
-	names := results.Policy{
-		Admission:  role(choose("admission", choice.Admission, None, append(sortedNames(t.Admissions), None))),
-		Scheduler:  role(choose("scheduler", choice.Scheduler, "fifo", sortedNames(t.Schedulers))),
-		Placement:  choose("placement", choice.Placement, "best-fit", sortedNames(t.Placements)),
-		Autoscaler: role(choose("autoscaler", choice.Autoscaler, None, append(sortedNames(t.Autoscalers), None))),
+	choose("admission", &choice.Admission, None, append(namesOf(t.Admissions, t.AdmissionSystems), None)...)
+	choose("scheduler", &choice.Scheduler, "fifo", namesOf(t.Schedulers, t.SchedulerSystems)...)
+	s := Setup{table: t, admission: partOf(t.AdmissionSystems, choice.Admission), scheduler: partOf(t.SchedulerSystems, choice.Scheduler)}
+	if !s.OnKubernetes() || choice.Placement != "" {
+		choose("placement", &choice.Placement, "best-fit", sortedNames(t.Placements)...)
 	}
-	engine := choose("engine", choice.Engine, "auto", []string{"auto", "fast", "upstream"})
-	if engine == "upstream" && t.Schedulers[names.Scheduler.Name] != nil {
-		problems.Addf("engine", "%s is Rackcast's own scheduler and has no upstream engine; valid: auto, fast", names.Scheduler.Name)
+	choose("autoscaler", &choice.Autoscaler, None, append(sortedNames(t.Autoscalers), None)...)
+	choose("engine", &choice.Engine, string(auto), string(auto), string(Fast), string(Upstream))
+	if Engine(choice.Engine) == Upstream && !s.HasSystem() && t.Schedulers[choice.Scheduler] != nil {
+		problems.Addf("engine", "%s is Rackcast's own scheduler and has no upstream engine; valid: auto, fast", choice.Scheduler)
 	}
-	return Setup{names, t}, problems
+
+	if s.OnKubernetes() && choice.Placement != "" {
+		s.remarkf("placement has no effect: %s chooses nodes by its own scores.", choice.Scheduler)
+		choice.Placement = ""
+	} else if !s.OnKubernetes() && choice.Gangs == OneByOne {
+		s.remarkf("gangs has no effect: %s binds all of a job's pods at once.", choice.Scheduler)
+	}
+	choose("gangs", &choice.Gangs, OneByOne, OneByOne, AllOrNothing)
+	if len(choice.Checks) > 0 && s.admission.system == nil {
+		s.remarkf("checks has no effect with admission: %s.", choice.Admission)
+	}
+	s.choice, s.Names = choice, results.Policy{
+		Admission: s.admission.role(choice.Admission), Scheduler: s.scheduler.role(choice.Scheduler),
+		Placement: choice.Placement, Autoscaler: plainRole(choice.Autoscaler),
+	}
+	return s, problems
 }
 
-func role(name string) results.Role {
+func plainRole(name string) results.Role {
 	if name == None {
 		return results.Role{Name: name}
 	}
-	return results.Role{Name: name, Engine: "fast"}
+	return results.Role{Name: name, Engine: string(Fast)}
 }
 
 func sortedNames[T any](table map[string]T) []string { return slices.Sorted(maps.Keys(table)) }
 
-// Assumer is a policy that can say, after a run, what it had to assume.
-type Assumer interface {
-	Assumptions() []results.Assumption
-}
-
-// Assumptions returns what the policies of a finished run assumed.
-func Assumptions(config *sim.Config) (all []results.Assumption) {
-	for _, policy := range []sim.Listener{config.Admission, config.Scheduler, config.Autoscaler} {
-		if assumer, ok := policy.(Assumer); ok {
-			all = append(all, assumer.Assumptions()...)
-		}
-	}
-	return all
-}
-
-// Cast gives a run new policies for its roles.
-func (s Setup) Cast(config *sim.Config) {
-	config.Scheduler = s.table.Schedulers[s.Names.Scheduler.Name](s.table.Placements[s.Names.Placement])
-	if newAdmission := s.table.Admissions[s.Names.Admission.Name]; newAdmission != nil {
-		config.Admission = newAdmission()
-	}
-	if newAutoscaler := s.table.Autoscalers[s.Names.Autoscaler.Name]; newAutoscaler != nil {
-		config.Autoscaler = newAutoscaler()
-	}
+func namesOf[Plain, System any](plain map[string]Plain, systems map[string]System) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(sortedNames(plain), sortedNames(systems)...))))
 }

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -13,6 +14,15 @@ type demand struct {
 	total sim.Resources
 	pods  int // Zero leaves the number to the cutter.
 	*access
+	// defaults are the CPU and memory of a pod that asks for none.
+	defaults sim.Resources
+}
+
+// part returns a pod that is part/whole of the job.
+func (d *demand) part(part, whole int64) sim.Resources {
+	pod := scaled(d.total, part, whole)
+	pod.CPU, pod.Memory = cmp.Or(pod.CPU, d.defaults.CPU), cmp.Or(pod.Memory, d.defaults.Memory)
+	return pod
 }
 
 // cutter turns demands into the shapes of one run.
@@ -28,25 +38,26 @@ func (c *cutter) shape(d demand) (*sim.JobShape, string) {
 		return nil, d.barred
 	}
 	if d.pods > 0 {
-		pod := scaled(d.total, 1, int64(d.pods))
-		if job := c.fitted(d.pools, pod, d.pods, nil); job != nil {
+		pod := d.part(1, int64(d.pods))
+		if job := c.fitted(d.access, pod, d.pods, nil); job != nil {
 			return job, ""
 		}
 		return nil, c.explainPods(d, pod, d.pods)
 	}
-	if job := c.fitted(d.pools, d.total, 1, nil); job != nil {
+	single := d.part(1, 1)
+	if job := c.fitted(d.access, single, 1, nil); job != nil {
 		return job, ""
 	}
 	whole := size(d.total, d.total)
 	if whole <= units.Whole {
-		return nil, c.explainPods(d, d.total, 1)
+		return nil, c.explainPods(d, single, 1)
 	}
 	for _, each := range c.podSizes(d) {
 		var remainder *sim.Resources
 		if left := whole % each; left > 0 {
-			remainder = new(scaled(d.total, int64(left), int64(whole)))
+			remainder = new(d.part(int64(left), int64(whole)))
 		}
-		if job := c.fitted(d.pools, scaled(d.total, int64(each), int64(whole)), int(whole/each), remainder); job != nil {
+		if job := c.fitted(d.access, d.part(int64(each), int64(whole)), int(whole/each), remainder); job != nil {
 			return job, ""
 		}
 	}
@@ -84,16 +95,16 @@ func (c *cutter) podSizes(d demand) []units.Milli {
 }
 
 // fitted returns the shape of count equal pods and any remainder, or nil if the empty fleet cannot hold it.
-func (c *cutter) fitted(pools []sim.PoolID, pod sim.Resources, count int, remainder *sim.Resources) *sim.JobShape {
+func (c *cutter) fitted(a *access, pod sim.Resources, count int, remainder *sim.Resources) *sim.JobShape {
 	// Counting settles equal pods exactly, and leaves no shapes behind that no job has.
-	if c.room(pools, pod, count) < count {
+	if c.room(a.pools, pod, count) < count {
 		return nil
 	}
-	full := sim.PodSet{Pod: c.shapes.Pod(pod, pools, nil), Count: count}
+	full := sim.PodSet{Pod: c.shapes.Pod(pod, a.pools, a.carried), Count: count}
 	if remainder == nil {
 		return c.shapes.Job(0, full)
 	}
-	if job := c.shapes.Job(0, full, sim.PodSet{Pod: c.shapes.Pod(*remainder, pools, nil), Count: 1}); c.shapes.CouldFit(job) {
+	if job := c.shapes.Job(0, full, sim.PodSet{Pod: c.shapes.Pod(*remainder, a.pools, a.carried), Count: 1}); c.shapes.CouldFit(job) {
 		return job
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/rackcast/rackcast/models/catalog"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/policies/manifests"
 )
 
 // formatVersion is the latest version of the scenario format.
@@ -41,6 +42,7 @@ type file struct {
 	Catalog   []catalog.Entry              `yaml:"catalog"`
 	Fleet     []fleetEntry                 `yaml:"fleet"`
 	Workload  []workloadEntry              `yaml:"workload"`
+	Templates []templateEntry              `yaml:"templates"`
 	Manifests []string                     `yaml:"manifests"`
 	Policy    policies.Choice              `yaml:"policy"`
 	Models    map[string]strictyaml.Opaque `yaml:"models"`
@@ -49,12 +51,14 @@ type file struct {
 // loader is a scenario file on its way to being a Scenario. Its document gathers the problems.
 type loader struct {
 	*strictyaml.Document
-	source  Source
-	file    file
-	catalog *catalog.Catalog
+	source    Source
+	file      file
+	catalog   *catalog.Catalog
+	manifests *manifests.Set
 	// others are the problems in the files that the scenario names.
-	others  []error
-	remarks []string
+	others   []error
+	remarks  []string
+	reported []string // The formats that once has seen.
 }
 
 func decode[T any](source Source, into *T) (*strictyaml.Document, error) {
@@ -72,6 +76,7 @@ func decode[T any](source Source, into *T) (*strictyaml.Document, error) {
 func open(source Source) (*loader, error) {
 	l := &loader{source: source, file: file{Version: formatVersion, Seed: 1, Timezone: "UTC"}}
 	var err error
+	source.Overrides = slices.DeleteFunc(slices.Clone(source.Overrides), manifests.IsOverride)
 	if l.Document, err = decode(source, &l.file); err != nil {
 		return nil, err
 	}
@@ -153,9 +158,6 @@ func (l *loader) checkWindow() {
 
 // refuseUnmodelled reports the sections that the format has and this version cannot honour.
 func (l *loader) refuseUnmodelled() {
-	if len(l.file.Manifests) > 0 {
-		l.Addf("manifests", "this version of Rackcast does not read Kubernetes manifests; remove them to run without")
-	}
 	for _, model := range slices.Sorted(maps.Keys(l.file.Models)) {
 		l.Addf("models."+model, "this version of Rackcast does not model this; remove it, and each job runs as long as its trace says")
 	}

@@ -29,6 +29,8 @@ const (
 	maxExtendedKinds  = 32
 	maxExtendedAmount = 1 << 42
 	maxLabels         = 1000
+	maxPodsPerNode    = 100_000
+	maxDomains        = 16
 	maxPrice          = 1_000_000
 )
 
@@ -55,6 +57,8 @@ type fleetEntry struct {
 	MIG         []string            `yaml:"mig"`
 	Labels      map[string]string   `yaml:"labels"`
 	Taints      []taint             `yaml:"taints"`
+	MaxPods     *int                `yaml:"max_pods"`
+	Domains     map[string]int      `yaml:"domains"`
 }
 
 // pool is a sim.Pool with the entry that it came from.
@@ -112,6 +116,8 @@ func (l *loader) checkEntry(entry *fleetEntry, path string) {
 	}
 	l.checkLabels(path+".labels", entry.Labels)
 	l.checkTaints(path+".taints", entry.Taints)
+	checkRange(l, path+".max_pods", entry.MaxPods, 1, maxPodsPerNode)
+	l.checkDomains(path+".domains", entry)
 	for _, name := range slices.Sorted(maps.Keys(entry.Resources)) {
 		l.checkResourceName(path+".resources."+name, name)
 		if slices.ContainsFunc(l.catalog.All(), func(a catalog.Accelerator) bool { return a.Resource == name }) {
@@ -194,7 +200,7 @@ func (p *pool) install(accelerator catalog.Accelerator, gpus int) {
 	p.Node.GPU = units.Milli(gpus) * units.Whole
 }
 
-// mark gives a pool its entry's taints, and its labels over those of the catalog.
+// mark gives a pool its entry's taints, domains and limit on pods, and its labels over those of the catalog.
 func (p *pool) mark() {
 	labels := map[string]string{}
 	maps.Copy(labels, p.Labels)
@@ -202,6 +208,12 @@ func (p *pool) mark() {
 	p.Labels = labels
 	for _, t := range p.entry.Taints {
 		p.Taints = append(p.Taints, sim.Taint(t))
+	}
+	for _, label := range slices.Sorted(maps.Keys(p.entry.Domains)) {
+		p.Domains = append(p.Domains, sim.Domain{Label: label, Nodes: p.entry.Domains[label]})
+	}
+	if p.entry.MaxPods != nil {
+		p.MaxPods = *p.entry.MaxPods
 	}
 }
 

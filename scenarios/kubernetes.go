@@ -81,6 +81,30 @@ func (l *loader) checkTaints(path string, taints []taint) {
 	}
 }
 
+// checkDomains reports and drops the domains that could not be labels.
+func (l *loader) checkDomains(path string, entry *fleetEntry) {
+	if len(entry.Domains) > maxDomains {
+		l.Addf(path, "is over the limit of %d labels", maxDomains)
+		entry.Domains = nil
+	}
+	for _, label := range slices.Sorted(maps.Keys(entry.Domains)) {
+		_, fixed := entry.Labels[label]
+		switch err := checkLabel(label, ""); {
+		case err != nil:
+			l.Addf(path+"."+label, "%v", err)
+		case label == corev1.LabelHostname:
+			l.Addf(path+"."+label, "is already each node's own name; remove it")
+		case fixed:
+			l.Addf(path+"."+label, "is also under labels, which gives all the pool's nodes one value; keep one")
+		case entry.Domains[label] < 1:
+			l.Addf(path+"."+label, "needs the number of nodes in each domain, from 1")
+		default:
+			continue
+		}
+		delete(entry.Domains, label)
+	}
+}
+
 func (l *loader) checkResourceName(path, name string) {
 	if !strings.Contains(name, "/") || len(content.IsLabelKey(name)) > 0 {
 		l.Addf(path, "%q is not the name of an extended resource, such as vpc.amazonaws.com/efa", name)

@@ -198,10 +198,10 @@ policy: {scheduler: fifio}
 `, "fleet.0.capacity=spots")
 	expectEqual(t, "problems", fmt.Sprint(err), `--set fleet.0.capacity=spots: fleet.0.capacity: unknown capacity type "spots" (did you mean "spot"?); valid: owned, reserved, on-demand, spot
 s.yaml:1: horizon: "soon" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
-s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints
+s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
 s.yaml:6: fleet.0.gpu: "A100" is ambiguous; write one of A100-40GB, A100-40GB-PCIe, A100-80GB, A100-80GB-PCIe
 s.yaml:7: fleet.0.price: -1 is out of range; valid: 0 to 1,000,000
-s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints
+s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
 s.yaml:8: fleet.1.name: two pools are named "a"; give each entry a name of its own
 s.yaml:10: workload.0.trace: there is no file "missing.csv"; paths are relative to the scenario
 s.yaml:11: workload.1.generate.duration.mean: "x" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
@@ -229,7 +229,7 @@ func TestProblems(t *testing.T) {
 		{nil, valid + "horizon: 0", "s.yaml:3: horizon: is zero, which leaves nothing to simulate; leave it out to replay the whole workload"},
 		{nil, valid + "horizon: 1d\nwarmup: 24h", "s.yaml:4: warmup: 1d does not end before the horizon of 1d, which includes it"},
 		{nil, valid + "warmup: 2d", "s.yaml:3: warmup: 2d does not end before the last submission, at 2d, so no job would be measured"},
-		{nil, valid + "manifests: cluster/", "s.yaml:3: manifests: this version of Rackcast does not read Kubernetes manifests; remove them to run without"},
+		{nil, valid + "manifests: cluster/", `s.yaml:3: manifests.0: there is no file "cluster"; paths are relative to the scenario`},
 		{nil, valid + "models:\n  faults:", "s.yaml:4: models.faults: this version of Rackcast does not model this; remove it, and each job runs as long as its trace says"},
 		{nil, valid + "catalog: [{name: X, resource: gpu}]", `s.yaml:3: catalog.X.resource: "gpu" is not the name of an extended resource, such as vpc.amazonaws.com/efa`},
 

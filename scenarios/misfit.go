@@ -31,10 +31,10 @@ func (c *cutter) explainCut(d demand) string {
 	}
 	whole := size(d.total, d.total)
 	if len(c.sizes) == 0 {
-		return d.qualify(c.tooLargeForANode(d, scaled(d.total, int64(units.Whole), int64(whole)), "even in the smallest pod"))
+		return d.qualify(c.tooLargeForANode(d, d.part(int64(units.Whole), int64(whole)), "even in the smallest pod"))
 	}
 	each := c.sizes[0]
-	pod, count := scaled(d.total, int64(each), int64(whole)), int(whole/each)
+	pod, count := d.part(int64(each), int64(whole)), int(whole/each)
 	needs := counted(float64(count), "pod") + " of " + c.describe(pod)
 	if whole%each > 0 {
 		needs += ", and a smaller one"

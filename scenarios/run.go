@@ -18,25 +18,44 @@ func (s *Scenario) Subject() results.Subject {
 	inputs.Rackcast, inputs.Policy = buildinfo.Version(), s.Policy.Names
 	return results.Subject{
 		Name: s.Name, Inputs: inputs, Fleet: &s.Fleet, Prices: s.Prices, Warmup: s.Warmup,
-		Teams: s.Jobs.Teams(), Jobs: s.Jobs.Len(), JobID: s.Jobs.ID,
+		Teams: s.Jobs.Teams(), Jobs: s.jobCount(), JobID: s.JobID, Quotas: s.Policy.Quotas(),
 	}
 }
 
 // Run replays the scenario once. It passes each job's record to each, if that is not nil,
 // as the job ends. Runs of one scenario may go on at the same time.
 func (s *Scenario) Run(ctx context.Context, each func(*sim.Record)) (*results.Result, error) {
+	return s.Watch(ctx, Watcher{Ended: each})
+}
+
+// Watcher follows a run more closely than its result does. Any field may be nil.
+type Watcher struct {
+	// Ended receives each job's record as the job ends.
+	Ended func(*sim.Record)
+	// Decided receives each decision before it takes effect.
+	Decided func(sim.Decision)
+	// Counted receives, once the run is over or has been cancelled, how often the rules of each policy that counts them fired.
+	Counted func(policy string, rules map[string]int)
+}
+
+// Watch is Run with a watcher.
+func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result, error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			panic(fmt.Sprintf("with seed %d, %v", s.Seed, cause))
 		}
 	}()
-	shapes, recorder := sim.NewShapes(&s.Fleet), results.NewRecorder(s.Subject(), each)
+	shapes, recorder := sim.NewShapes(&s.Fleet), results.NewRecorder(s.Subject(), watcher.Ended)
 	config := sim.Config{
-		Shapes: shapes, Workload: s.Workload(shapes), Observer: recorder,
+		Shapes: shapes, Workload: s.Workload(shapes), Observer: recorder, Decided: watcher.Decided,
 		Warmup: s.Warmup, Horizon: s.Horizon, Drain: s.Drain,
 	}
 	s.Policy.Cast(&config)
+	defer policies.Close(&config)
 	report, err := sim.Run(ctx, config)
+	if watcher.Counted != nil {
+		s.Policy.CountRules(&config, watcher.Counted)
+	}
 	if errors.Is(err, sim.ErrEndOfTime) {
 		return nil, problem.Newf("%v; check that durations are in seconds, or limit the run with drain", err)
 	} else if err != nil {

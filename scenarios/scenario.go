@@ -33,7 +33,9 @@ type Scenario struct {
 	Inputs  results.Inputs
 	Catalog *catalog.Catalog
 
-	accesses []*access // By request.
+	kinds jobKinds
+	// excerpt, if not nil, takes the place of the jobs.
+	excerpt []Pick
 }
 
 // Load reads a scenario and its workload. It reports all the problems of the file
@@ -58,6 +60,13 @@ func Load(ctx context.Context, source Source, table policies.Table) (*Scenario, 
 	l.checkWindow()
 	l.checkWorkload()
 	l.refuseUnmodelled()
+	l.readManifests(setup)
+	l.checkTemplates(setup)
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	l.note(l.manifests.AddDaemons(&s.Fleet))
+	l.checkSelectors(&s.Fleet, setup)
 	if err := l.err(); err != nil {
 		return nil, err
 	}
@@ -69,11 +78,11 @@ func Load(ctx context.Context, source Source, table policies.Table) (*Scenario, 
 	if last := s.Jobs.Submit(s.Jobs.Len() - 1); s.Horizon == 0 && s.Warmup > 0 && s.Warmup >= last {
 		l.Addf("warmup", "%v does not end before the last submission, at %v, so no job would be measured", s.Warmup, last)
 	}
+	l.classify(s)
 	l.record(s, pools)
 	if err := l.err(); err != nil {
 		return nil, err
 	}
-	s.accesses = accessOf(s.Jobs.Requests(), &s.Fleet, s.Catalog)
 	return s, nil
 }
 
@@ -89,20 +98,23 @@ func (l *loader) record(s *Scenario, pools []pool) {
 		asked.GPU, asked.CPU, asked.Memory = max(asked.GPU, r.GPUs), max(asked.CPU, r.CPU), max(asked.Memory, r.Memory)
 		recorded = recorded || r.RecordedOn != ""
 	}
+	for _, limits := range s.kinds.limits {
+		asked.CPU, asked.Memory = max(asked.CPU, limits.Defaults().CPU), max(asked.Memory, limits.Defaults().Memory)
+	}
 	if recorded {
 		l.remarkf("recorded_on has no effect: each job runs as long as its trace says, on any GPU.")
 	}
 
 	inputs := &s.Inputs
 	inputs.Seed, inputs.Overrides = s.Seed, slices.Clone(l.source.Overrides)
-	inputs.Remarks = slices.Concat(l.remarks, s.Jobs.Remarks())
+	inputs.Remarks = slices.Concat(l.remarks, s.Jobs.Remarks(), s.Policy.Remarks(), s.Policy.Fallbacks())
 	if origin, dated := s.Jobs.Origin(); dated {
 		inputs.Origin = origin.Format(time.RFC3339)
 	}
 	for i := range pools {
 		inputs.Fleet, s.Prices = append(inputs.Fleet, pools[i].record()), append(s.Prices, pools[i].price())
 	}
-	inputs.Assumptions = l.assumptions(pools, asked)
+	inputs.Assumptions = append(l.assumptions(pools, asked), s.Policy.Assumptions()...)
 	for _, entry := range l.file.Workload {
 		if entry.Generate != nil {
 			for _, assumption := range entry.Generate.Assumptions() {

@@ -13,53 +13,98 @@ import (
 type workload struct {
 	*traces.Table
 	cutter
-	accesses []*access
-	// shaped holds each request's shape from its first use on.
-	shaped []shapedRequest
+	scenario *Scenario
+	// shaped holds each kind's shape from its first use on.
+	shaped []shapedKind
 }
 
-// shapedRequest has a shape or a misfit, or neither until it is needed.
-type shapedRequest struct {
+// shapedKind has a shape or a misfit, or neither until it is needed.
+type shapedKind struct {
 	shape  *sim.JobShape
 	misfit string
 	gpus   units.Milli
+	class  *int32 // The priority that replaces the trace's, if any.
 }
 
 // Workload returns the jobs for one run, whose shapes must be those of s.Fleet.
 func (s *Scenario) Workload(shapes *sim.Shapes) sim.Workload {
-	return &workload{s.Jobs, cutter{fleet: &s.Fleet, shapes: shapes}, s.accesses, make([]shapedRequest, len(s.accesses))}
+	all := &workload{s.Jobs, cutter{fleet: &s.Fleet, shapes: shapes}, s, make([]shapedKind, len(s.kinds.all))}
+	if s.excerpt != nil {
+		return excerpt{all, s.excerpt}
+	}
+	return all
 }
 
 func (w *workload) Job(i int) sim.JobSpec {
 	job := w.Table.Job(i)
-	r := &w.shaped[job.Request]
-	if r.shape == nil && r.misfit == "" {
-		*r = w.shapeRequest(&w.Requests()[job.Request], w.accesses[job.Request])
+	kind := job.Request
+	if ofJob := w.scenario.kinds.ofJob; ofJob != nil {
+		kind = ofJob[i]
 	}
-	return sim.JobSpec{
-		Shape: r.shape, Misfit: r.misfit, GPUs: r.gpus, Work: job.Duration, Limit: job.Limit,
+	k := &w.shaped[kind]
+	if k.shape == nil && k.misfit == "" {
+		w.shapeKind(k, &w.scenario.kinds.all[kind], &job)
+	}
+	return k.spec(&job)
+}
+
+func (k *shapedKind) spec(job *traces.Job) sim.JobSpec {
+	spec := sim.JobSpec{
+		Shape: k.shape, Misfit: k.misfit, GPUs: k.gpus, Work: job.Duration, Limit: job.Limit,
 		Team: sim.TeamID(job.Team), Queue: sim.QueueID(job.Queue), Priority: job.Priority,
+	}
+	if k.class != nil {
+		spec.Priority = *k.class
+	}
+	return spec
+}
+
+// shapeKind settles what the jobs of a kind have in common, from one of them.
+func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
+	s := w.scenario
+	d, lacking := s.demandOf(kind)
+	if k.gpus, k.class = d.total.GPU, kind.priority; len(lacking) > 0 {
+		k.misfit = "needs " + listed(lacking) + "; the fleet has none"
+		return
+	}
+	if k.shape, k.misfit = w.shape(d); k.shape == nil {
+		return
+	}
+	if k.misfit = s.kinds.limitsOf(kind).Refusal(&s.Fleet, k.shape); k.misfit == "" && s.Policy.HasSystem() {
+		k.misfit = s.Policy.Screen(new(k.spec(job)))
+	}
+	if k.misfit != "" {
+		k.shape = nil
 	}
 }
 
-func (c *cutter) shapeRequest(r *traces.Request, a *access) shapedRequest {
-	d := demand{sim.Resources{GPU: r.GPUs, CPU: r.CPU, Memory: r.Memory}, int(r.Pods), a}
+// demandOf returns what a kind of job asks for, and the resources among that which no node has.
+func (s *Scenario) demandOf(kind *jobKind) (d demand, lacking []string) {
+	r := &s.Jobs.Requests()[kind.request]
+	d = demand{sim.Resources{GPU: r.GPUs, CPU: r.CPU, Memory: r.Memory}, int(r.Pods), kind.access, s.kinds.limitsOf(kind).Defaults()}
+	if s.Policy.HasSystem() {
+		d.total.GPU = wholeGPUs(r)
+	}
 	if len(r.Extended) > 0 {
-		d.total.Extended = make([]int64, len(c.fleet.Extended))
-		var lacking []string
+		d.total.Extended = make([]int64, len(s.Fleet.Extended))
 		for name, amount := range r.Extended {
-			if i, found := slices.BinarySearch(c.fleet.Extended, name); found {
+			if i, found := slices.BinarySearch(s.Fleet.Extended, name); found {
 				d.total.Extended[i] = amount
 			} else {
 				lacking = append(lacking, name)
 			}
 		}
-		if slices.Sort(lacking); len(lacking) > 0 {
-			return shapedRequest{misfit: "needs " + listed(lacking) + "; the fleet has none", gpus: r.GPUs}
-		}
+		slices.Sort(lacking)
 	}
-	shape, misfit := c.shape(d)
-	return shapedRequest{shape, misfit, r.GPUs}
+	return d, lacking
+}
+
+// wholeGPUs returns a job's GPUs once each pod's fraction of one is rounded up.
+func wholeGPUs(r *traces.Request) units.Milli {
+	if r.GPUs == 0 {
+		return 0
+	}
+	return max(r.GPUs, units.Milli(max(r.Pods, 1))*units.Whole)
 }
 
 // Misfits gives the commonest reasons why jobs submitted before the horizon could never run.
@@ -67,7 +112,7 @@ func (s *Scenario) Misfits() []results.Misfit {
 	misfits, jobs := results.Misfits{}, s.Workload(sim.NewShapes(&s.Fleet))
 	for i := 0; i < jobs.Len() && (s.Horizon == 0 || jobs.Submit(i) < s.Horizon); i++ {
 		if job := jobs.Job(i); job.Shape == nil {
-			misfits.Add(&job, s.Jobs.ID(i))
+			misfits.Add(&job, s.JobID(i))
 		}
 	}
 	return misfits.Commonest()

@@ -90,7 +90,7 @@ func (s *Set) readCoreKinds() (problems []error) {
 			problems = append(problems, s.Source(class).Problemf("globalDefault", "is also true of %s, and Kubernetes allows only one", first.Name))
 		}
 	}
-	return problems
+	return append(problems, s.checkLimitRanges().Err())
 }
 
 // DefaultPriorityClass returns the class of the pods that name none, or nil.

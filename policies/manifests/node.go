@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rackcast/rackcast/models/units"
@@ -24,9 +26,12 @@ func MaxPods(pool *sim.Pool) int {
 
 // NodeLabels returns all the labels of a pool's node: the pool's, and those that tell its nodes apart.
 func NodeLabels(pool *sim.Pool, number int) map[string]string {
-	labels := map[string]string{}
+	labels := map[string]string{corev1.LabelOSStable: string(corev1.Linux)}
 	maps.Copy(labels, pool.Labels)
-	if labels[corev1.LabelHostname] = pool.NodeName(number); pool.GPUModel != "" {
+	if labels[corev1.LabelHostname] == "" || pool.MostNodes() > 1 {
+		labels[corev1.LabelHostname] = pool.NodeName(number)
+	}
+	if pool.GPUModel != "" {
 		labels[ModelLabel] = ModelValue(pool.GPUModel)
 	}
 	for _, domain := range pool.Domains {
@@ -92,5 +97,5 @@ func ModelValue(model string) string {
 			value[i] = '-'
 		}
 	}
-	return string(value)
+	return strings.Trim(string(value[:min(len(value), content.LabelValueMaxLength)]), "-")
 }

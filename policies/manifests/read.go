@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -53,10 +52,11 @@ type reader struct {
 
 func newReader() *reader { return &reader{Reader: strictyaml.NewReader(), seen: map[string]bool{}} }
 
-// Read reads files and folders, and applies the overrides for which IsOverride holds.
+// Read reads files and folders, and applies the overrides for which IsOverride holds. It passes over the file except.
 // Its remarks say what it left out. Its error is problem.Problems, joined.
-func Read(paths, overrides []string) (set *Set, remarks []string, err error) {
+func Read(paths, overrides []string, except string) (set *Set, remarks []string, err error) {
 	r := newReader()
+	r.seen[realPath(except)] = true
 	for _, path := range paths {
 		before := len(r.seen)
 		if files := r.readPath(path); files == 0 && len(r.seen) > before && len(r.problems) == 0 {
@@ -104,12 +104,8 @@ func (r *reader) full() bool {
 
 // readPath reads a file or folder unless it has been read, and returns how many files it stands for.
 func (r *reader) readPath(path string) (files int) {
-	resolved, err := filepath.EvalSymlinks(path)
-	var info fs.FileInfo
-	if err == nil {
-		info, err = os.Stat(resolved)
-		resolved, _ = filepath.Abs(resolved) // Without it, a file named twice is only reported as repeated.
-	}
+	resolved := realPath(path)
+	info, err := os.Stat(path)
 	switch {
 	case r.full() || r.seen[resolved]:
 		return 1
@@ -130,6 +126,16 @@ func (r *reader) readPath(path string) (files int) {
 		r.readText(strictyaml.Printable(path), text)
 	}
 	return 1
+}
+
+// realPath returns one name for all the paths that lead to a file, as far as it can be found.
+func realPath(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	if resolved == "" {
+		return path
+	}
+	absolute, _ := filepath.Abs(resolved)
+	return cmp.Or(absolute, resolved)
 }
 
 func (r *reader) readFolder(path string) (files int) {

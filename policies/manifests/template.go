@@ -74,13 +74,9 @@ func (t *Template) TellsNodesApart(pool *sim.Pool) bool {
 	varies := func(key string) bool {
 		return key == corev1.LabelHostname || slices.ContainsFunc(pool.Domains, func(d sim.Domain) bool { return d.Label == key })
 	}
-	var terms []corev1.NodeSelectorTerm
+	terms := slices.Clone(t.RequiredTerms())
 	if t.Spec.Affinity != nil && t.Spec.Affinity.NodeAffinity != nil {
-		affinity := t.Spec.Affinity.NodeAffinity
-		if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-			terms = slices.Clone(required.NodeSelectorTerms)
-		}
-		for _, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		for _, preferred := range t.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
 			terms = append(terms, preferred.Preference)
 		}
 	}
@@ -91,23 +87,33 @@ func (t *Template) TellsNodesApart(pool *sim.Pool) bool {
 		})
 }
 
+// Reach returns a test of how much of a pool passes the template's node selector and required node affinity.
+func (t *Template) Reach() func(*sim.Pool) (some, all bool) {
+	selects := t.Selects()
+	return func(pool *sim.Pool) (some, all bool) {
+		nodes := pool.MostNodes()
+		if !t.TellsNodesApart(pool) {
+			nodes = min(nodes, 1)
+		}
+		all = nodes > 0
+		for number := 0; number < nodes && (all || !some); number++ {
+			matches := selects(pool, number)
+			some, all = some || matches, all && matches
+		}
+		return some, all
+	}
+}
+
 // Pools returns, in order, the pools in which some node lets the template's pods in, whatever their size.
 func (t *Template) Pools(fleet *sim.Fleet) (pools []sim.PoolID) {
-	selects := t.Selects()
+	reach := t.Reach()
 	for id := range fleet.Pools {
 		pool := &fleet.Pools[id]
 		if _, barred := t.Untolerated(pool); barred || t.GPUResource != "" && t.GPUResource != pool.GPUResource {
 			continue
 		}
-		nodes := pool.MostNodes()
-		if !t.TellsNodesApart(pool) {
-			nodes = min(nodes, 1)
-		}
-		for number := range nodes {
-			if selects(pool, number) {
-				pools = append(pools, sim.PoolID(id))
-				break
-			}
+		if some, _ := reach(pool); some {
+			pools = append(pools, sim.PoolID(id))
 		}
 	}
 	return pools

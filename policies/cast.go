@@ -1,0 +1,61 @@
+package policies
+
+import (
+	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// Cast gives a run new policies for its roles. Call Close after the run.
+func (s Setup) Cast(config *sim.Config) {
+	if s.OnKubernetes() {
+		config.Scheduler = s.scheduler.cast(s.Names.Scheduler)
+	} else {
+		config.Scheduler = s.table.Schedulers[s.Names.Scheduler.Name](s.table.Placements[s.Names.Placement])
+	}
+	if s.admission.system != nil {
+		config.Admission = s.admission.cast(s.Names.Admission)
+	} else if newAdmission := s.table.Admissions[s.Names.Admission.Name]; newAdmission != nil {
+		config.Admission = newAdmission()
+	}
+	if newAutoscaler := s.table.Autoscalers[s.Names.Autoscaler.Name]; newAutoscaler != nil {
+		config.Autoscaler = newAutoscaler()
+	}
+}
+
+func castOf(config *sim.Config) [3]sim.Listener {
+	return [...]sim.Listener{config.Admission, config.Scheduler, config.Autoscaler}
+}
+
+// Assumer is a policy that can say, after a run, what it had to assume.
+type Assumer interface {
+	Assumptions() []results.Assumption
+}
+
+// Assumptions returns what the policies of a finished run assumed.
+func Assumptions(config *sim.Config) (all []results.Assumption) {
+	for _, policy := range castOf(config) {
+		if assumer, ok := policy.(Assumer); ok {
+			all = append(all, assumer.Assumptions()...)
+		}
+	}
+	return all
+}
+
+// CountRules passes on the counts of each policy of a finished run that is a RuleCounter, with its name.
+func (s *Setup) CountRules(config *sim.Config, each func(policy string, rules map[string]int)) {
+	roles := [...]results.Role{s.Names.Admission, s.Names.Scheduler, s.Names.Autoscaler}
+	for i, policy := range castOf(config) {
+		if counter, ok := policy.(RuleCounter); ok {
+			each(roles[i].Name, counter.Rules())
+		}
+	}
+}
+
+// Close has the policies of a finished run give up what they hold.
+func Close(config *sim.Config) {
+	for _, policy := range castOf(config) {
+		if closer, ok := policy.(Closer); ok {
+			closer.Close()
+		}
+	}
+}

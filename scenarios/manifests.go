@@ -1,0 +1,44 @@
+package scenarios
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/policies/manifests"
+)
+
+// readManifests leaves l.manifests nil if they cannot be read.
+func (l *loader) readManifests(setup policies.Setup) {
+	var paths []string
+	for i, name := range l.file.Manifests {
+		if l.exists(fmt.Sprint("manifests.", i), name) {
+			paths = append(paths, l.resolve(name))
+		}
+	}
+	if len(paths) < len(l.file.Manifests) || l.Failed("manifests") {
+		return
+	}
+	set, remarks, err := manifests.Read(paths, l.source.Overrides, l.source.Path)
+	if l.note(remarks, err); err != nil {
+		return
+	}
+	l.manifests = set
+	l.note(set.Review(setup.Groups()))
+	if setup.OnKubernetes() {
+		return
+	}
+	if len(set.ResourceQuotas) > 0 {
+		l.remarkf("ResourceQuotas have no effect under the scheduler %s.", setup.Names.Scheduler.Name)
+	}
+	if slices.ContainsFunc(l.file.Fleet, func(entry fleetEntry) bool { return entry.MaxPods != nil }) {
+		l.remarkf("max_pods has no effect under the scheduler %s.", setup.Names.Scheduler.Name)
+	}
+}
+
+// note keeps the remarks and problems of other files.
+func (l *loader) note(remarks []string, err error) {
+	if l.remarks = append(l.remarks, remarks...); err != nil {
+		l.others = append(l.others, err)
+	}
+}
