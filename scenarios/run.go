@@ -7,6 +7,7 @@ import (
 
 	"github.com/rackcast/rackcast/internal/buildinfo"
 	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
@@ -36,6 +37,20 @@ type Watcher struct {
 	Decided func(sim.Decision)
 	// Counted receives, once the run is over or has been cancelled, how often the rules of each policy that counts them fired.
 	Counted func(policy string, rules map[string]int)
+	// Elapsed is sim.Observer's, and Halt is sim.Config's.
+	Elapsed func(period sim.Period, from, to units.Time, gauges *sim.Gauges)
+	Halt    func(now, next units.Time) units.Time
+}
+
+// gaugeWatcher passes the gauges to a watcher as well as to the recorder.
+type gaugeWatcher struct {
+	*results.Recorder
+	elapsed func(sim.Period, units.Time, units.Time, *sim.Gauges)
+}
+
+func (w gaugeWatcher) Elapsed(period sim.Period, from, to units.Time, gauges *sim.Gauges) {
+	w.Recorder.Elapsed(period, from, to, gauges)
+	w.elapsed(period, from, to, gauges)
 }
 
 // Watch is Run with a watcher.
@@ -47,15 +62,18 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 	}()
 	shapes, recorder := sim.NewShapes(&s.Fleet), results.NewRecorder(s.Subject(), watcher.Ended)
 	config := sim.Config{
-		Shapes: shapes, Workload: s.Workload(shapes), Observer: recorder, Decided: watcher.Decided,
+		Shapes: shapes, Workload: s.Workload(shapes), Observer: recorder, Decided: watcher.Decided, Halt: watcher.Halt,
 		Warmup: s.Warmup, Horizon: s.Horizon, Drain: s.Drain,
+	}
+	if watcher.Elapsed != nil {
+		config.Observer = gaugeWatcher{recorder, watcher.Elapsed}
 	}
 	s.Policy.Cast(&config)
 	defer policies.Close(&config)
-	report, err := sim.Run(ctx, config)
 	if watcher.Counted != nil {
-		s.Policy.CountRules(&config, watcher.Counted)
+		defer s.Policy.CountRules(&config, watcher.Counted)
 	}
+	report, err := sim.Run(ctx, config)
 	if errors.Is(err, sim.ErrEndOfTime) {
 		return nil, problem.Newf("%v; check that durations are in seconds, or limit the run with drain", err)
 	} else if err != nil {

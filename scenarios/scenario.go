@@ -35,7 +35,7 @@ type Scenario struct {
 
 	kinds jobKinds
 	// excerpt, if not nil, takes the place of the jobs.
-	excerpt []Pick
+	excerpt *excerpt
 }
 
 // Load reads a scenario and its workload. It reports all the problems of the file

@@ -29,36 +29,66 @@ type Pick struct {
 // or limit on the drain. Its runs number jobs by their place among the picks, while Jobs stays the whole table.
 func (s *Scenario) Excerpt(picks []Pick) *Scenario {
 	variant := *s
-	variant.excerpt, variant.Warmup, variant.Horizon, variant.Drain = append([]Pick{}, picks...), 0, 0, nil
+	variant.Warmup, variant.Horizon, variant.Drain = 0, 0, nil
+	variant.excerpt = &excerpt{picks: slices.Clone(picks), later: s.Jobs.Len()}
+	return &variant
+}
+
+// Then returns an excerpt with all the jobs from one on after its picks. Any that are due before a time are submitted at it.
+func (s *Scenario) Then(first int, earliest units.Time) *Scenario {
+	variant := *s
+	variant.excerpt = &excerpt{s.excerpt.picks, first, earliest}
 	return &variant
 }
 
 // JobID returns the id of the job that has an index in a run.
 func (s *Scenario) JobID(index int) string {
 	if s.excerpt != nil {
-		index = s.excerpt[index].Job
+		index = s.excerpt.job(index)
 	}
 	return s.Jobs.ID(index)
 }
 
 func (s *Scenario) jobCount() int {
 	if s.excerpt != nil {
-		return len(s.excerpt)
+		return len(s.excerpt.picks) + s.Jobs.Len() - s.excerpt.later
 	}
 	return s.Jobs.Len()
 }
 
-// excerpt is the picked jobs of a workload.
+// excerpt is some picked jobs, and then those from later on.
 type excerpt struct {
-	all   *workload
-	picks []Pick
+	picks    []Pick
+	later    int
+	earliest units.Time
 }
 
-func (e excerpt) Len() int                { return len(e.picks) }
-func (e excerpt) Submit(i int) units.Time { return e.picks[i].Submit }
+// job returns the index in Scenario.Jobs of a run's job.
+func (e *excerpt) job(i int) int {
+	if i < len(e.picks) {
+		return e.picks[i].Job
+	}
+	return e.later + i - len(e.picks)
+}
 
-func (e excerpt) Job(i int) sim.JobSpec {
-	job := e.all.Job(e.picks[i].Job)
-	job.Work = e.picks[i].Work
+type excerptJobs struct {
+	all *workload
+	excerpt
+}
+
+func (e excerptJobs) Len() int { return e.all.scenario.jobCount() }
+
+func (e excerptJobs) Submit(i int) units.Time {
+	if i < len(e.picks) {
+		return e.picks[i].Submit
+	}
+	return max(e.earliest, e.all.Submit(e.job(i)))
+}
+
+func (e excerptJobs) Job(i int) sim.JobSpec {
+	job := e.all.Job(e.job(i))
+	if i < len(e.picks) {
+		job.Work = e.picks[i].Work
+	}
 	return job
 }

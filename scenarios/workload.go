@@ -30,7 +30,7 @@ type shapedKind struct {
 func (s *Scenario) Workload(shapes *sim.Shapes) sim.Workload {
 	all := &workload{s.Jobs, cutter{fleet: &s.Fleet, shapes: shapes}, s, make([]shapedKind, len(s.kinds.all))}
 	if s.excerpt != nil {
-		return excerpt{all, s.excerpt}
+		return excerptJobs{all, *s.excerpt}
 	}
 	return all
 }
