@@ -31,3 +31,11 @@ func (s *Set) InGroups(groups ...string) []*Document {
 
 // Source returns the document of one of the set's core objects.
 func (s *Set) Source(object metav1.Object) *Document { return s.sources[object] }
+
+// NamespaceLabels returns the labels of a namespace. One that is not in the set has only that of its name.
+func (s *Set) NamespaceLabels(name string) map[string]string {
+	if i := slices.IndexFunc(s.Namespaces, func(namespace *corev1.Namespace) bool { return namespace.Name == name }); i >= 0 {
+		return s.Namespaces[i].Labels
+	}
+	return map[string]string{corev1.LabelMetadataName: name}
+}
