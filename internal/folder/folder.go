@@ -145,6 +145,14 @@ func (d *Draft) WriteFile(name string, data []byte) error {
 	})
 }
 
+// Others returns the program's files in the folder that the draft does not replace.
+func (d *Draft) Others() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.old)), func(name string) bool {
+		_, replaced := d.staged[name]
+		return replaced
+	})
+}
+
 // Commit puts the staged files in place, and deletes the program's other files unless told to keep them.
 func (d *Draft) Commit(keep ...string) error {
 	if err := d.seal(keep); err != nil {
