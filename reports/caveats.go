@@ -23,8 +23,8 @@ const (
 
 // caveats returns what undermines the figures, the gravest first.
 func (r *run) caveats() []page.Finding {
-	return said(r.badEnding(), r.emptyWindow(), r.horizonMisfit(), r.backlog(), r.misfitJobs(), r.earlyMisfits(), r.failedJobs(),
-		r.skippedRows(), r.lateWork(), r.starvedSize())
+	return slices.Concat(said(r.badEnding()), r.stuckJobs(), said(r.emptyWindow(), r.horizonMisfit(), r.backlog(), r.misfitJobs(), r.earlyMisfits(),
+		r.failedJobs(), r.skippedRows(), r.lateWork(), r.starvedSize()))
 }
 
 // said drops the findings that had nothing to say.
@@ -51,7 +51,7 @@ func (r *run) badEnding() page.Finding {
 	switch {
 	case r.Ending == results.Stalled:
 		return page.Finding{Lead: "The run stalled" + left + ".",
-			Detail: sentences("No job was making progress, as in a deadlock or a preemption loop.", effect)}
+			Detail: sentences("No job was making progress"+when(len(r.Stuck) == 0, ", as in a deadlock or a preemption loop")+".", effect)}
 	case r.Ending == results.CutShort:
 		return page.Finding{Lead: "The run was cut short at its drain limit" + left + ".", Detail: effect}
 	case r.Jobs.Unfinished > 0:
@@ -117,7 +117,7 @@ func (r *run) misfitJobs() page.Finding {
 	}
 	hours := r.Demand.Unschedulable
 	finding := page.Finding{
-		Lead: r.ofJobs(r.Jobs.Unschedulable) + " could never fit this fleet" +
+		Lead: r.ofJobs(r.Jobs.Unschedulable) + " could never fit this fleet" + when(played(r.Inputs.Policy.Admission), " and its quotas") +
 			when(hours > 0, ": "+human.Share(ratio(hours, r.Demand.Total))+" of the GPU-hours asked for") + ".",
 		Detail: "That demand" + when(hours > 0, ", "+gpuHours(hours)+",") + " is in no wait, hour or cost below.",
 	}

@@ -18,7 +18,8 @@ const notableShare = 0.005
 
 // findings says what the run shows. Each lead stands alone, as the terminal prints no more.
 func (r *run) findings() []page.Finding {
-	return said(r.idleGPUs(), r.overhead(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(), r.missingPrices())
+	return said(r.idleGPUs(), r.overhead(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(),
+		r.borrowing(), r.preempting(), r.muchStopped(), r.missingPrices())
 }
 
 func (r *run) idleGPUs() page.Finding {
@@ -72,8 +73,8 @@ func (r *run) overhead() page.Finding {
 	largest := floats.MaxIdx(overheads)
 	return page.Finding{
 		Lead: openingShare(hours/r.GPUHours.Capacity) + " of GPU-hours were held by jobs but did no useful work.",
-		Detail: fmt.Sprintf("That is the gap between allocation and goodput. The largest part, %s of %s, went to %s.",
-			human.Number(overheads[largest]), gpuHours(hours), buckets[useful+1+largest].phrase),
+		Detail: sentences(fmt.Sprintf("That is the gap between allocation and goodput. The largest part, %s of %s, went to %s.",
+			human.Number(overheads[largest]), gpuHours(hours), buckets[useful+1+largest].phrase), when(useful+1+largest == held, r.gangAdvice())),
 	}
 }
 
@@ -103,11 +104,15 @@ func (r *run) strandedGPUs() page.Finding {
 			parts = append(parts, gpuHours(part.hours)+" "+part.cause)
 		}
 	}
+	advice := when(r.WaitHours.Quota > 0, r.quotaAdvice())
+	if hours.Fragmented >= hours.Blocked {
+		advice = sentences(r.packingAdvice(), r.topologyAdvice())
+	}
 	return page.Finding{
 		Lead: openingShare(ratio(stranded, hours.Capacity)) + " of GPU-hours stood free while jobs waited for them.",
-		Detail: "That is " + human.List(parts) +
-			when(r.priced, ", together costing "+human.CompactDollars(orZero(r.Cost.Fragmented)+orZero(r.Cost.Blocked))) +
-			".",
+		Detail: sentences("That is "+human.List(parts)+
+			when(r.priced, ", together costing "+human.CompactDollars(orZero(r.Cost.Fragmented)+orZero(r.Cost.Blocked)))+
+			".", advice),
 	}
 }
 
@@ -157,7 +162,7 @@ func (r *run) longestWaiter() page.Finding {
 		return page.Finding{}
 	}
 	worst := r.waiters[0]
-	name := when(!strings.Contains(strings.ToLower(worst.name), "team"), "Team ") + human.Clip(worst.name, nameColumns)
+	name := when(!strings.Contains(strings.ToLower(worst.name), "team"), "Team ") + named(worst.name)
 	return page.Finding{
 		Lead:   fmt.Sprintf("%s waited longest, %s on average, %s.", name, duration(worst.Wait.Mean), onReason(worst.WaitHours)),
 		Detail: fmt.Sprintf("It had %s. The average for all teams was %s.", human.Plural(worst.Wait.Count, "GPU job"), duration(r.Wait.Mean)),

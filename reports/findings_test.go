@@ -21,7 +21,48 @@ var findingCases = map[string]struct {
 			"The median job waited 30 min, and one in twenty waited 4 h or more.",
 		},
 		page: []string{"That is $6,200 of $20k", "2 Mar 2024 09:00 UTC to 1 Apr 2024 09:00 UTC"},
-		none: []string{"Read this first", "not cash", "Carried by no team", "compressed"},
+		none: []string{"Read this first", "not cash", "Carried by no team", "compressed", "kube", "Queue", "reempt"},
+	},
+	"queues": {
+		change: func(r *results.Result, _ *results.Summary) { withQueues(r, []string{"nlp", "vision"}) },
+		leads: []string{
+			"19% of the queues' GPU-hours were borrowed, the most by nlp.", "Preemption stopped a job 20 times and threw away 300 GPU-hours of work ($600.00).",
+			"kueue, on the fast engine, a model of Kueue v1", "kube, on the upstream engine, Kubernetes v2, because the fast engine does not model pod affinity",
+			"nlp vision 10 150 $300.00",
+		},
+		page: []string{"Each queue's use against its quota", "was lost when nlp preempted the jobs of vision", "MostAllocated", "vision vision 8 5 12 3,600 450 2,610"},
+		none: []string{"Placement", "placement", "Jobs in trouble"},
+	},
+	"queues with no prices or history": {
+		change: func(r *results.Result, s *results.Summary) {
+			withQueues(r, numbered("q", 200))
+			unprice(s, 2)
+			r.QueueUse = nil
+		},
+		leads: []string{"threw away 300 GPU-hours of work."},
+		page:  []string{"The 12 that used most, of 200 queues", "the 100 pairs that lost most, of 200"},
+		none:  []string{"$", "against its quota"},
+	},
+	"preemption loop": {
+		change: func(_ *results.Result, s *results.Summary) { withStuck(s, results.PreemptionLoop, "x", "y") },
+		leads:  []string{"A preemption loop caught 2 jobs (x and y): y evicted x 86 times, and x evicted y 85 times."},
+		none:   []string{"was evicted", "Kueue"},
+	},
+	"deadlock": {
+		change: func(r *results.Result, s *results.Summary) {
+			withQueues(r, []string{"nlp", "vision"})
+			withStuck(s, results.HalfPlaced, "x", "y")
+		},
+		leads: []string{"A deadlock of half-placed gangs holds 32 GPUs: 2 jobs (x and y).", "Job x was evicted 86 times."},
+		page:  []string{"Job x has nodes for 2 of its 4 pods", "all-or-nothing", "waitForPodsReady"},
+	},
+	"admitted with no node": {
+		change: func(r *results.Result, s *results.Summary) {
+			withQueues(r, []string{"nlp", "vision"})
+			withStuck(s, results.Unplaced, "x", "y")
+		},
+		leads: []string{"No node was found for 2 jobs (x and y) that had been admitted, with quota for 64 GPUs."},
+		page:  []string{"unless a flavor names a Topology"},
 	},
 	"owned pool": {
 		change: func(_ *results.Result, s *results.Summary) { s.Inputs.Fleet[0].Capacity = "owned" },

@@ -10,22 +10,32 @@ import (
 	"github.com/rackcast/rackcast/sim/results"
 )
 
-// historySections returns the two that are drawn against time.
-func (r *run) historySections(timeline []results.Interval, heat []results.Band) (overTime, byNode page.Section) {
-	overTime, byNode = page.Section{ID: "time", Title: "Over time"}, page.Section{ID: "nodes", Title: "Node by node"}
+// clock returns the time axis, unless the run took no time.
+func (r *run) clock() (clock chart.Clock, runs bool) {
+	timeline := r.timeline
 	if len(timeline) == 0 || timeline[len(timeline)-1].End <= timeline[0].Start {
-		return overTime, byNode
+		return clock, false
 	}
-	clock := chart.Clock{Edges: []float64{timeline[0].Start}, WindowStart: r.Window.Start, WindowEnd: r.Window.End, Origin: r.origin}
+	clock = chart.Clock{Edges: []float64{timeline[0].Start}, WindowStart: r.Window.Start, WindowEnd: r.Window.End, Origin: r.origin}
 	for _, interval := range timeline {
 		clock.Edges = append(clock.Edges, interval.End)
+	}
+	return clock, true
+}
+
+// historySections returns the two of the fleet that are drawn against time.
+func (r *run) historySections(heat []results.Band) (overTime, byNode page.Section) {
+	overTime, byNode = page.Section{ID: "time", Title: "Over time"}, page.Section{ID: "nodes", Title: "Node by node"}
+	clock, runs := r.clock()
+	if !runs {
+		return overTime, byNode
 	}
 	if r.Window.Start > 0 || r.Drain.Duration > 0 {
 		overTime.Blocks = []page.Block{{Text: sentences("Only the window counts towards hours and cost.",
 			when(r.Window.Start > 0, "The warm-up before it lets the empty fleet fill."),
 			when(r.Drain.Duration > 0, "In the drain after it, the last jobs run on and no new ones arrive."))}}
 	}
-	for _, ch := range r.timeCharts(clock, timeline) {
+	for _, ch := range r.timeCharts(clock, r.timeline) {
 		overTime.Blocks = append(overTime.Blocks, page.Block{Chart: ch})
 	}
 	if len(heat) > 0 {

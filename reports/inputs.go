@@ -53,17 +53,32 @@ func (r *run) settings() (terms []page.Term) {
 		when(window.JobsAfter > 0, "Left out as due after it: "+human.Plural(window.JobsAfter, "job")+".")))
 	add("Warm-up", when(window.Start > 0, human.Duration(window.Start)+" before the window. Run, but in no job figure: "+human.Plural(window.JobsBefore, "job")+"."))
 	add("Drain", when(r.Drain.Duration > 0, human.Duration(r.Drain.Duration)+" after the window."))
-	add("Admission", describeRole(policy.Admission))
-	add("Scheduler", describeRole(policy.Scheduler))
+	for _, role := range roleTerms(policy) {
+		add(role.title, describeRole(role.Role))
+	}
 	add("Placement", policy.Placement)
-	add("Autoscaler", describeRole(policy.Autoscaler))
 	add("Overrides", strings.Join(r.Inputs.Overrides, "; "))
 	add("Seed", strconv.FormatUint(r.Inputs.Seed, 10))
 	return terms
 }
 
+type roleTerm struct {
+	title string
+	results.Role
+}
+
+func roleTerms(policy results.Policy) []roleTerm {
+	return []roleTerm{{"Admission", policy.Admission}, {"Scheduler", policy.Scheduler}, {"Autoscaler", policy.Autoscaler}}
+}
+
 func describeRole(role results.Role) string {
-	return role.Name + when(role.Engine != "", " (engine: "+role.Engine+")")
+	switch {
+	case role.Upstream == "":
+		return role.Name + when(role.Engine != "", " (engine: "+role.Engine+")")
+	case role.Engine == "fast":
+		return role.Name + ", on the fast engine, a model of " + role.Upstream
+	}
+	return role.Name + ", on the " + role.Engine + " engine, " + role.Upstream + when(role.Because != "", ", because "+role.Because)
 }
 
 func (r *run) fleetTable() *page.Table {

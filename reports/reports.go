@@ -12,8 +12,8 @@ type File = page.File
 // Render draws report.html and charts/*.png. A chart that would be empty is left out.
 // Equal results give equal bytes.
 func Render(result *results.Result) ([]File, error) {
-	r := newRun(&result.Summary)
-	overTime, byNode := r.historySections(result.Timeline, result.Heat)
+	r := newRun(result)
+	overTime, byNode := r.historySections(result.Heat)
 	report := page.Page{
 		Kind: "GPU fleet replay", Title: r.title(), Subtitle: r.scope(),
 		Caveats: r.caveats(), Findings: r.findings(), Figures: r.keyFigures(),
@@ -21,7 +21,8 @@ func Render(result *results.Result) ([]File, error) {
 		Source: r.title() + " · simulated by Rackcast " + r.Inputs.Rackcast,
 	}
 	for _, section := range []page.Section{
-		r.ledgerSection(), overTime, r.waitsSection(), byNode, r.showbackSection(), r.inputsSection(),
+		r.ledgerSection(), overTime, r.waitsSection(), r.queuesSection(), r.preemptionsSection(), r.troubledSection(),
+		byNode, r.showbackSection(), r.inputsSection(),
 	} {
 		if len(section.Blocks) > 0 {
 			report.Sections = append(report.Sections, section)

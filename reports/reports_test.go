@@ -33,7 +33,7 @@ func render(t testing.TB, result *results.Result) []File {
 func terminal(t *testing.T, result *results.Result) string {
 	t.Helper()
 	var text strings.Builder
-	if err := Terminal(&text, &result.Summary); err != nil {
+	if err := Terminal(&text, result); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -133,6 +133,16 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 }
 
+func TestTheTerminalDrawsUseAgainstQuota(t *testing.T) {
+	result := sample()
+	withQueues(result, []string{"nlp", "vision"})
+	// The window has sixteen intervals, between as many of warm-up and of drain.
+	copy(result.QueueUse[0].Used[16:], []float64{0, 1, 2, 3, 4, 5, 6, 7, 8, 8.5, 20, 0.01, 0, 0, 8, 8})
+	if screen, want := terminal(t, result), "25%    ▁▁▂▂▃▃▄▄▅▅▆▆▇▇██++++▁▁    ████\n"; !strings.Contains(screen, want) {
+		t.Errorf("%q is not in:\n%s", want, screen)
+	}
+}
+
 var notAmount = regexp.MustCompile(`^<.*|[$,]`)
 
 // printed reads an amount back as a reader with a calculator would.
@@ -148,9 +158,9 @@ func printed(t *testing.T, cell page.Cell) float64 {
 func TestShowbackAddsUpAsPrinted(t *testing.T) {
 	const held, workload, idle, total = 1, 3, 4, 5
 	for _, teams := range []int{1, 3, 7, mostRows, mostRows + 1, 777} {
-		s := &sample().Summary
-		withTeams(s, numbered("team-", teams))
-		table := newRun(s).showbackTable()
+		result := sample()
+		withTeams(&result.Summary, numbered("team-", teams))
+		table := newRun(result).showbackTable()
 		sums := map[int]float64{}
 		for _, row := range slices.Concat(table.Rows, table.Apart) {
 			if printed(t, row[workload])+printed(t, row[idle]) != printed(t, row[total]) {
@@ -185,10 +195,12 @@ func TestApportionMovesEachPartByLessThanOneUnit(t *testing.T) {
 }
 
 func BenchmarkRender(b *testing.B) {
+	queues := largest()
+	withQueues(queues, numbered("queue-", 500))
 	for _, c := range []struct {
 		name   string
 		result *results.Result
-	}{{"sample", sample()}, {"largest", largest()}} {
+	}{{"sample", sample()}, {"largest", largest()}, {"queues", queues}} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
 				render(b, c.result)

@@ -15,10 +15,11 @@ import (
 
 // The most that is shown of a list that can be of any length.
 const (
-	mostBars    = 12
-	mostRows    = 100
-	mostNamed   = 3  // Within a sentence.
-	nameColumns = 32 // Of one name, within a sentence.
+	mostBars      = 12
+	mostRows      = 100
+	mostQueueRows = 250
+	mostNamed     = 3  // Within a sentence.
+	nameColumns   = 32 // Of one name, within a sentence.
 )
 
 // run is a summary, with its maps in the orders in which they are shown.
@@ -29,8 +30,10 @@ type run struct {
 	// teams has the largest first, by cost or else by GPU-hours.
 	teams []team
 	// waiters has the teams with GPU jobs, the longest mean wait first.
-	waiters []team
-	sizes   []size // Of GPU jobs, smallest first.
+	waiters  []team
+	sizes    []size // Of GPU jobs, smallest first.
+	queues   []queue
+	timeline []results.Interval
 }
 
 type team struct {
@@ -43,8 +46,9 @@ type size struct {
 	results.JobFigures
 }
 
-func newRun(s *results.Summary) *run {
-	r := &run{Summary: s, priced: billed(s.Cost.Total)}
+func newRun(result *results.Result) *run {
+	s := &result.Summary
+	r := &run{Summary: s, priced: billed(s.Cost.Total), queues: queuesOf(result), timeline: result.Timeline}
 	r.origin, _ = time.Parse(time.RFC3339, s.Inputs.Origin) // Without a date, times count from zero.
 	if _, offset := r.origin.Zone(); offset != 0 {
 		// Parse would adopt the host's zone if the offsets matched.
@@ -53,7 +57,7 @@ func newRun(s *results.Summary) *run {
 		r.origin = r.origin.UTC()
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Teams)) {
-		r.teams = append(r.teams, team{cmp.Or(name, "(no team)"), new(s.Teams[name])})
+		r.teams = append(r.teams, team{teamName(name), new(s.Teams[name])})
 	}
 	slices.SortStableFunc(r.teams, func(a, b team) int {
 		return cmp.Or(cmp.Compare(r.weight(b), r.weight(a)), cmp.Compare(b.Jobs.Total, a.Jobs.Total))
@@ -152,11 +156,14 @@ func (r *run) keyFigures() []page.Figure {
 	return figures
 }
 
+// named is a user's name within a sentence.
+func named(name string) string { return human.Clip(name, nameColumns) }
+
 // someNames lists users' names within a sentence: "a, b, c and 37 more".
 func someNames(names []string) string {
 	var shown []string
 	for _, name := range firstOf(names, mostNamed) {
-		shown = append(shown, human.Clip(name, nameColumns))
+		shown = append(shown, named(name))
 	}
 	if more := len(names) - len(shown); more > 0 {
 		shown = append(shown, human.Count(more)+" more")

@@ -141,6 +141,10 @@ func awkward() *results.Result {
 	withPools(result, awkwardNames, 1, 16)
 	s, all := &result.Summary, strings.Join(awkwardNames, "")
 	withTeams(s, awkwardNames)
+	withQueues(result, awkwardNames)
+	withStuck(s, results.PreemptionLoop, awkwardNames[0], awkwardNames[5])
+	withStuck(s, results.HalfPlaced, awkwardNames[1], awkwardNames[3])
+	s.Inputs.Policy.Scheduler.Because = all
 	s.Name, s.Inputs.Rackcast, s.Inputs.Policy.Placement = all, all, all
 	s.Inputs.Overrides, s.Inputs.Remarks, s.Inputs.Fleet[0].GPU = awkwardNames, awkwardNames, all
 	s.Inputs.Assumptions = []results.Assumption{{Subject: all, Value: all, Source: all}}
@@ -174,4 +178,45 @@ func withEveryWait(s *results.Summary, jobs results.JobFigures) {
 	for name, size := range s.Sizes {
 		s.Sizes[name] = asking(size.Demand.Total, jobs)
 	}
+}
+
+// withQueues puts the run under Kueue and kube, with a queue for each name. Each team preempts the next.
+func withQueues(result *results.Result, names []string) {
+	s, random := &result.Summary, rand.New(rand.NewPCG(5, 6))
+	s.Inputs.Policy = results.Policy{
+		Admission: results.Role{Name: "kueue", Engine: "fast", Upstream: "Kueue v1"},
+		Scheduler: results.Role{Name: "kube", Engine: "upstream", Upstream: "Kubernetes v2", Because: "the fast engine does not model pod affinity"},
+	}
+	all := results.Loss{Count: 10 * len(names), GPUHours: 300, Cost: usd(600)}
+	s.Queues, s.Preemptions = map[string]results.Queue{}, &results.Preemptions{Loss: all, Rules: map[string]results.Loss{names[0]: all}}
+	for i, name := range names {
+		share := 1 / float64(len(names))
+		s.Queues[name] = results.Queue{
+			Cohort: names[i%2], Nominal: 8, Mean: new(5.0), Peak: 12, GPUHours: results.QuotaHours{Used: 3600, Borrowed: 900 / float64(i+1), Unused: 2160 + 900/float64(i+1)},
+		}
+		use := results.QueueUse{Queue: name}
+		for range result.Timeline {
+			used := 12 * random.Float64()
+			use.Used, use.Borrowed = append(use.Used, used), append(use.Borrowed, max(0, used-8))
+		}
+		result.QueueUse = append(result.QueueUse, use)
+		if i >= 100 {
+			s.Preemptions.OtherPairs++
+			continue
+		}
+		loss := results.Loss{Count: 10, GPUHours: 300 * share, Cost: usd(600 * share)}
+		s.Preemptions.Pairs = append(s.Preemptions.Pairs, results.Pair{By: name, Victim: names[(i+1)%len(names)], Loss: loss})
+	}
+}
+
+// withStuck stalls the run with two jobs, each of which preempted the other.
+func withStuck(s *results.Summary, cause results.StuckCause, one, other string) {
+	job := func(id, by string, count int) results.JobHistory {
+		return results.JobHistory{
+			ID: id, Team: id, GPUs: 32, Pods: 4, State: "unfinished", BoundPods: 2, HeldGPUs: 16,
+			Stops: count, Preemptions: count, PreemptedBy: []results.Preemptor{{ID: by, Count: count}},
+		}
+	}
+	s.Ending, s.MostStopped = results.Stalled, []results.JobHistory{job(one, other, 86), job(other, one, 85)}
+	s.Stuck = append(s.Stuck, results.Stuck{Cause: cause, Jobs: 2, GPUs: 64, HeldGPUs: 32, First: s.MostStopped})
 }

@@ -19,14 +19,17 @@ const (
 )
 
 // Terminal writes the summary of a run as plain text, about a screen of it.
-func Terminal(w io.Writer, s *results.Summary) error {
-	r := newRun(s)
-	paragraphs := []string{
-		hanging("", r.title()+": "+r.scope()),
-		leads("! ", r.caveats()) + leads("- ", r.findings()),
-		r.ledgerLines(), r.waitLines(), r.teamLines(),
-		oneSample + "\n",
-	}
+func Terminal(w io.Writer, result *results.Result) error {
+	r := newRun(result)
+	return writeParagraphs(w,
+		hanging("", r.title()+": "+r.scope())+RoleLines(r.Inputs.Policy),
+		leads("! ", r.caveats())+leads("- ", r.findings()),
+		r.ledgerLines(), r.waitLines(), r.teamLines(), r.queueLines(), r.preemptionLines(),
+		oneSample+"\n")
+}
+
+// writeParagraphs leaves out those that are empty.
+func writeParagraphs(w io.Writer, paragraphs ...string) error {
 	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n"))
 	return err
 }
@@ -34,6 +37,16 @@ func Terminal(w io.Writer, s *results.Summary) error {
 // hanging wraps text beside a marker.
 func hanging(marker, text string) string {
 	return marker + strings.Join(human.Wrap(text, terminalColumns-len(marker)), "\n"+strings.Repeat(" ", len(marker))) + "\n"
+}
+
+// RoleLines has a line for each role that a real system plays, with its engine and release.
+func RoleLines(policy results.Policy) (text string) {
+	for _, role := range roleTerms(policy) {
+		if role.Upstream != "" {
+			text += hanging(role.title+": ", describeRole(role.Role)+".")
+		}
+	}
+	return text
 }
 
 func leads(marker string, findings []page.Finding) (text string) {

@@ -24,6 +24,8 @@ func newTerm(name string, color chart.Color, phrase, meaning string) term {
 // Positions in buckets. Pods hold the GPUs in those before fragmented.
 const (
 	useful      = 0
+	lost        = 3
+	held        = 5
 	fragmented  = 6
 	blocked     = 7
 	idle        = 8

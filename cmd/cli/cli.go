@@ -23,12 +23,16 @@ import (
 	"github.com/rackcast/rackcast/sim"
 )
 
-// Exit statuses. 1 is kept for a requirement or check that is not met.
+// Exit statuses.
 const (
 	exitDone     = 0
+	exitNotMet   = 1
 	exitBadInput = 2
 	exitFailure  = 3
 )
+
+// errNotMet ends a command that has already said which check failed.
+var errNotMet = errors.New("a check was not met")
 
 // Policies returns a table of the built-in policies, which the caller may add to.
 func Policies() policies.Table {
@@ -72,8 +76,8 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
 	root.AddCommand(
-		runCommand(table), initCommand(), validateCommand(table), reportCommand(),
-		traceCommand(table), catalogCommand(), versionCommand(),
+		runCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
+		traceCommand(table), catalogCommand(), versionCommand(table),
 	)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -89,6 +93,8 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 	switch {
 	case err == nil:
 		return exitDone
+	case errors.Is(err, errNotMet):
+		return exitNotMet
 	case ctx.Err() != nil:
 		fmt.Fprintln(stderr, "rackcast: interrupted; nothing was written")
 		return exitFailure

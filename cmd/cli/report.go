@@ -10,6 +10,7 @@ import (
 	"github.com/rackcast/rackcast/internal/folder"
 	"github.com/rackcast/rackcast/reports"
 	"github.com/rackcast/rackcast/reports/human"
+	"github.com/rackcast/rackcast/scenarios/study"
 	"github.com/rackcast/rackcast/sim/results"
 )
 
@@ -36,7 +37,7 @@ func reportCommand() *cobra.Command {
 			return err
 		}
 		defer command.PrintErrln("\nReport:", human.Text(filepath.Join(to, reportFile)))
-		return printSummary(command, &result.Summary, *asJSON)
+		return printSummary(command, result, *asJSON)
 	}
 	return command
 }
@@ -54,11 +55,11 @@ func redraw(ctx context.Context, from, to string) (_ *results.Result, err error)
 	if err := errors.Join(draw(draft, result), ctx.Err()); err != nil {
 		return nil, err
 	}
-	var tables []string
+	kept := []string{study.VerificationFile}
 	for _, format := range results.TableFormats {
-		tables = append(tables, results.Files(format)...)
+		kept = append(kept, results.Files(format)...)
 	}
-	return result, draft.Commit(tables...)
+	return result, draft.Commit(kept...)
 }
 
 func draw(draft *folder.Draft, result *results.Result) error {
@@ -74,9 +75,9 @@ func draw(draft *folder.Draft, result *results.Result) error {
 	return nil
 }
 
-func printSummary(command *cobra.Command, summary *results.Summary, asJSON bool) error {
+func printSummary(command *cobra.Command, result *results.Result, asJSON bool) error {
 	if asJSON {
-		return printJSON(command, summary)
+		return printJSON(command, &result.Summary)
 	}
-	return reports.Terminal(command.OutOrStdout(), summary)
+	return reports.Terminal(command.OutOrStdout(), result)
 }

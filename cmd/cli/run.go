@@ -15,6 +15,7 @@ import (
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/scenarios"
+	"github.com/rackcast/rackcast/scenarios/study"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
 )
@@ -69,13 +70,13 @@ func (o *runOptions) run(command *cobra.Command, args []string, table policies.T
 		return err
 	}
 	progress := startProgress(command.ErrOrStderr(), "Reading")
-	summary, err := o.replay(command.Context(), source, table, progress)
+	result, err := o.replay(command.Context(), source, table, progress)
 	if progress.stop(); err != nil {
 		return err
 	}
 
-	printRemarks(command, slices.Concat(summary.Inputs.Remarks, o.notes))
-	err = printSummary(command, summary, *o.asJSON)
+	printRemarks(command, slices.Concat(result.Summary.Inputs.Remarks, o.notes))
+	err = printSummary(command, result, *o.asJSON)
 	if o.noReport {
 		command.PrintErrln("\nResults:", human.Text(o.dir))
 	} else {
@@ -85,7 +86,7 @@ func (o *runOptions) run(command *cobra.Command, args []string, table policies.T
 }
 
 // replay runs a scenario into the output folder, which changes only if all goes well.
-func (o *runOptions) replay(ctx context.Context, source scenarios.Source, table policies.Table, progress *progress) (_ *results.Summary, err error) {
+func (o *runOptions) replay(ctx context.Context, source scenarios.Source, table policies.Table, progress *progress) (_ *results.Result, err error) {
 	scenario, err := scenarios.Load(ctx, source, table)
 	if err != nil {
 		return nil, err
@@ -129,9 +130,9 @@ func (o *runOptions) replay(ctx context.Context, source scenarios.Source, table 
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	err = draft.Commit()
+	err = draft.Commit(study.VerificationFile)
 	for _, path := range draft.Left {
 		o.notes = append(o.notes, path+" is from an earlier run, and was kept because it has been edited")
 	}
-	return &result.Summary, err
+	return result, err
 }

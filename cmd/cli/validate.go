@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/reports"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/scenarios"
 	"github.com/rackcast/rackcast/sim/results"
@@ -52,8 +53,15 @@ func (v *validation) text() string {
 		})
 	}
 	policy := v.Inputs.Policy
-	text := fmt.Sprintf("Scenario %s is valid: %s with %s.\n\n%s\n%s",
-		human.Text(v.Name), policy.Scheduler.Name, policy.Placement, human.Columns("lrlrrrr", pools), describeSources(v.Inputs.Workload))
+	roles := policy.Scheduler.Name
+	if policy.Admission.Name != policies.None {
+		roles = policy.Admission.Name + " and " + roles
+	}
+	if policy.Placement != "" {
+		roles += " with " + policy.Placement
+	}
+	text := fmt.Sprintf("Scenario %s is valid: %s.\n%s\n%s\n%s",
+		human.Text(v.Name), roles, reports.RoleLines(policy), human.Columns("lrlrrrr", pools), describeSources(v.Inputs.Workload))
 	if len(v.Misfits) > 0 {
 		text += "\nThese jobs could never fit, and a run will report them as unschedulable:\n"
 	}

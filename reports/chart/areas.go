@@ -49,12 +49,11 @@ func (a Areas) height(f format) vg.Length {
 
 func (a Areas) draw(c draw.Canvas, f format) {
 	layers := a.shown()
-	tops := make([][]float64, len(layers))
-	top := make([]float64, len(a.Clock.Edges)-1)
+	values := make([][]float64, len(layers))
 	for i, layer := range layers {
-		floats.Add(top, layer.Values)
-		tops[i] = slices.Clone(top)
+		values[i] = layer.Values
 	}
+	tops, top := a.Clock.stack(values)
 	p := newPlot()
 	p.Y.Min, p.Y.Max = 0, orOne(floats.Max(top))*1.04
 	ticks := Amount.ticks(p.Y.Max, 6)
@@ -68,13 +67,23 @@ func (a Areas) draw(c draw.Canvas, f format) {
 		}
 		// Each layer is filled down to the axis, over the one above it, so that no seam shows between them.
 		for i, layer := range slices.Backward(layers) {
-			fillUnder(area, f, layer.Color, a.steps(tops[i], x, y))
+			fillUnder(area, f, layer.Color, a.Clock.steps(tops[i], x, y))
 		}
 		if a.Total != "" {
-			area.StrokeLines(draw.LineStyle{Color: Ink, Width: 1.25}, a.steps(top, x, y))
+			area.StrokeLines(draw.LineStyle{Color: Ink, Width: 1.25}, a.Clock.steps(top, x, y))
 		}
 		area.StrokeLine2(draw.LineStyle{Color: muted, Width: 0.5}, area.Min.X, y(0), area.Max.X, y(0))
 	})
+}
+
+// stack returns the top of each layer, and that of them all.
+func (k Clock) stack(layers [][]float64) (tops [][]float64, top []float64) {
+	top = make([]float64, len(k.Edges)-1)
+	for _, values := range layers {
+		floats.Add(top, values)
+		tops = append(tops, slices.Clone(top))
+	}
+	return tops, top
 }
 
 // fillUnder fills from steps down to the axis. The rasterizer's time grows with the square of the
@@ -90,12 +99,12 @@ func fillUnder(area draw.Canvas, f format, fill Color, steps []vg.Point) {
 }
 
 // steps outlines values with as few points, of as few digits, as the eye needs.
-func (a Areas) steps(values []float64, x, y func(float64) vg.Length) []vg.Point {
+func (k Clock) steps(values []float64, x, y func(float64) vg.Length) []vg.Point {
 	snap := func(length vg.Length) vg.Length { return vg.Length(math.Round(float64(length)*2) / 2) }
 	var points []vg.Point
-	for _, column := range a.Clock.columns(x) {
-		level := snap(y(a.Clock.mean(values, column)))
-		left, right := snap(x(a.Clock.Edges[column.first])), snap(x(a.Clock.Edges[column.after]))
+	for _, column := range k.columns(x) {
+		level := snap(y(k.mean(values, column)))
+		left, right := snap(x(k.Edges[column.first])), snap(x(k.Edges[column.after]))
 		if last := len(points) - 1; last >= 0 && points[last].Y == level {
 			points[last].X = right
 		} else {
