@@ -35,7 +35,7 @@ func NodeLabels(pool *sim.Pool, number int) map[string]string {
 		labels[ModelLabel] = ModelValue(pool.GPUModel)
 	}
 	for _, domain := range pool.Domains {
-		labels[domain.Label] = pool.Name + "-" + strconv.Itoa(number/domain.Nodes)
+		labels[domain.Label] = pool.Name + "." + strconv.Itoa(number/domain.Nodes) // Not a dash: Kueue keeps domains and hostnames in one map.
 	}
 	return labels
 }
