@@ -19,6 +19,8 @@ import (
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/classic"
+	kubesystem "github.com/rackcast/rackcast/policies/kube/system"
+	kubeupstream "github.com/rackcast/rackcast/policies/kube/upstream"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -34,8 +36,12 @@ const (
 // errNotMet ends a command that has already said which check failed.
 var errNotMet = errors.New("a check was not met")
 
+// Plugin is an out-of-tree plugin of kube-scheduler.
+type Plugin = kubeupstream.Plugin
+
 // Policies returns a table of the built-in policies, which the caller may add to.
-func Policies() policies.Table {
+// The profiles of the scheduler kube may enable the given plugins.
+func Policies(plugins ...Plugin) policies.Table {
 	return policies.Table{
 		Admissions: map[string]func() sim.Admission{},
 		Schedulers: map[string]func(sim.Picker) sim.Scheduler{
@@ -45,6 +51,8 @@ func Policies() policies.Table {
 		},
 		Placements:  classic.Placements(),
 		Autoscalers: map[string]func() sim.Autoscaler{},
+
+		SchedulerSystems: map[string]policies.System[sim.Scheduler]{"kube": kubesystem.New(plugins...)},
 	}
 }
 

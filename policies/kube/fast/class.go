@@ -1,0 +1,105 @@
+package fast
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rackcast/rackcast/policies/kube/fit"
+	"github.com/rackcast/rackcast/sim"
+)
+
+type classKey struct {
+	// The claims begin with so many pods of a kind. If they go on with others, mix is their shape.
+	kind     *kind
+	count    int
+	mix      *sim.JobShape
+	priority int32
+}
+
+// class is the waiting claims that would all fail if one did, nominations aside.
+type class struct {
+	gpus int64
+	classKey
+	line   *line
+	claims int
+	// settled are those of them with no ticket, by serial.
+	settled []*claim
+
+	// holders includes every node that has room for one of the pods, and isHolder marks them by serial.
+	holders  []*fit.Node
+	isHolder []uint64
+	// stirred is whether that room may be enough, and listed whether the line knows.
+	stirred, listed bool
+	// failedAt is the count of changes when a claim last failed. Room for its first pods does not settle a mix.
+	failedAt int
+}
+
+func (c *class) mayUse(node *fit.Node) {
+	word, bit := node.Serial/64, uint64(1)<<(node.Serial%64)
+	for word >= len(c.isHolder) {
+		c.isHolder = append(c.isHolder, 0)
+	}
+	if c.isHolder[word]&bit == 0 {
+		c.isHolder[word] |= bit
+		c.holders = append(c.holders, node)
+	}
+	if c.stirred = true; !c.listed {
+		c.listed, c.line.stirred = true, append(c.line.stirred, c)
+	}
+}
+
+// copies returns how many of a class's first pods a node has room for.
+func (s *Scheduler) copies(c *class, node *fit.Node) int {
+	if !c.line.reach.Uses(node) {
+		return 0
+	}
+	return s.nodes.Headroom(node, c.priority, c.line.preempts).Copies(c.kind.Kind)
+}
+
+// hasRoom reports whether the fleet has room for the first pods of a class's claim, if need be by preemption.
+func (s *Scheduler) hasRoom(c *class) bool {
+	if !c.stirred {
+		return false
+	}
+	missing := c.count
+	for i := len(c.holders) - 1; i >= 0; i-- {
+		node := c.holders[i]
+		copies := s.copies(c, node)
+		if missing -= copies; missing <= 0 {
+			return true
+		}
+		if last := len(c.holders) - 1; copies == 0 {
+			c.isHolder[node.Serial/64] &^= 1 << (node.Serial % 64)
+			c.holders[i] = c.holders[last]
+			c.holders = c.holders[:last]
+		}
+	}
+	c.stirred = false
+	return false
+}
+
+// search returns the index of the first settled claim from a serial on.
+func (c *class) search(serial int64) int {
+	if len(c.settled) == 0 || c.settled[0].Serial >= serial {
+		return 0
+	}
+	if c.settled[len(c.settled)-1].Serial < serial {
+		return len(c.settled)
+	}
+	at, _ := slices.BinarySearchFunc(c.settled, serial, func(other *claim, serial int64) int { return cmp.Compare(other.Serial, serial) })
+	return at
+}
+
+func (c *class) insert(settling *claim) {
+	c.settled = slices.Insert(c.settled, c.search(settling.Serial), settling)
+}
+
+// remove closes the gap from the nearer end, which is nearly always the front.
+func (c *class) remove(leaving *claim) {
+	if at := c.search(leaving.Serial); at < len(c.settled)/2 {
+		copy(c.settled[1:], c.settled[:at])
+		c.settled = c.settled[1:]
+	} else {
+		c.settled = slices.Delete(c.settled, at, at+1)
+	}
+}

@@ -1,0 +1,291 @@
+// Package fit answers which node suits a pod, by Kubernetes' rules of resources, taints and node affinity,
+// and which pods would have to make way for it. It knows no queue.
+//
+// Nodes are kept in the order in which kube-scheduler scans them, in blocks of 64. Each kind of pod
+// caches which nodes of a block hold it and which is best, and looks again only at those that changed.
+package fit
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/node/topology"
+
+	"github.com/rackcast/rackcast/policies/manifests"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// Nodes is a fleet as a scheduler sees it.
+type Nodes struct {
+	fleet  *sim.Fleet
+	pools  []pool
+	zones  []*zone
+	order  []*Node
+	blocks []block
+	// unordered is whether nodes have come or gone since order was made.
+	unordered bool
+	// census counts the times that a node came, went, opened or closed.
+	census        int
+	made, present int
+	starts        int64
+
+	verdicts map[*manifests.Template][][]verdict
+	reaches  map[string]*Reach
+	cache
+	scratch
+}
+
+// pool is what a pool's nodes have in common.
+type pool struct {
+	nodes []*Node // By number.
+	// allocatable includes the daemons' share, and empty does not.
+	allocatable, empty Room
+	daemons            padding
+}
+
+type zone struct {
+	key   string
+	nodes []*Node
+}
+
+// Node is one node.
+type Node struct {
+	free     Room
+	padding  padding
+	pool     *pool
+	position int
+	// residents are in order of importance: by priority, and then the oldest first.
+	residents []Resident
+	nominees  []Nominee
+
+	ID sim.NodeID
+	// Serial is dense, for callers' tables.
+	Serial int
+	open   bool
+	zone   *zone // Nil while it is absent.
+}
+
+// Resident is a pod that holds room on a node.
+type Resident struct {
+	Pod      *sim.Pod
+	Kind     *Kind
+	started  int64
+	Priority int32
+	// Preempted is whether it is terminating because the scheduler preempted it.
+	Preempted bool
+}
+
+// Nominee is a pod for which a node's room is kept from pods of its priority and below.
+type Nominee struct {
+	Pod      *sim.Pod
+	Kind     *Kind
+	Priority int32
+}
+
+// New returns a fleet with no node present.
+func New(fleet *sim.Fleet) *Nodes {
+	n := &Nodes{
+		fleet: fleet, pools: make([]pool, len(fleet.Pools)),
+		verdicts: map[*manifests.Template][][]verdict{}, reaches: map[string]*Reach{},
+	}
+	for id := range n.pools {
+		p, spec := &n.pools[id], &fleet.Pools[id]
+		p.empty = roomOf(spec.Node)
+		p.empty.pods, p.empty.extended = int64(manifests.MaxPods(spec)-len(spec.Daemons)), make([]int64, len(fleet.Extended))
+		copy(p.empty.extended, spec.Node.Extended)
+		p.allocatable.set(&p.empty)
+		for _, daemon := range spec.Daemons {
+			request := roomOf(daemon)
+			p.allocatable.add(&request, +1)
+			p.daemons.add(paddingOf(&request), +1)
+		}
+		nodes := make([]Node, spec.Nodes)
+		for number := range nodes {
+			n.adopt(&nodes[number], sim.PoolID(id))
+		}
+	}
+	return n
+}
+
+func (n *Nodes) adopt(node *Node, id sim.PoolID) {
+	p := &n.pools[id]
+	*node = Node{ID: sim.NodeID{Pool: id, Number: int32(len(p.nodes))}, Serial: n.made, pool: p, padding: p.daemons}
+	node.free.set(&p.empty)
+	p.nodes = append(p.nodes, node)
+	n.made++
+}
+
+// Node returns a node, present or not.
+func (n *Nodes) Node(id sim.NodeID) *Node {
+	for int(id.Number) >= len(n.pools[id.Pool].nodes) {
+		n.adopt(new(Node), id.Pool)
+	}
+	return n.pools[id.Pool].nodes[id.Number]
+}
+
+// Len returns how many nodes are present.
+func (n *Nodes) Len() int { return n.present }
+
+// All returns the nodes that are present, in the order of a scan.
+func (n *Nodes) All() []*Node {
+	n.arrange()
+	return n.order
+}
+
+// Present reports whether the node has opened and not yet gone.
+func (node *Node) Present() bool { return node.zone != nil }
+
+// IsOpen reports whether pods may be bound to the node.
+func (node *Node) IsOpen() bool { return node.open }
+
+// Open lets pods onto a node. One that was absent joins the end of its zone.
+func (n *Nodes) Open(node *Node) {
+	if !node.Present() {
+		var labelled corev1.Node
+		labelled.Labels = manifests.NodeLabels(&n.fleet.Pools[node.ID.Pool], int(node.ID.Number))
+		key := topology.GetZoneKey(&labelled)
+		at := slices.IndexFunc(n.zones, func(z *zone) bool { return z.key == key })
+		if at < 0 {
+			at, n.zones = len(n.zones), append(n.zones, &zone{key: key})
+		}
+		node.zone = n.zones[at]
+		node.zone.nodes = append(node.zone.nodes, node)
+		n.present++
+		n.unordered = true
+	}
+	n.setOpen(node, true)
+}
+
+// Close keeps new pods off a node.
+func (n *Nodes) Close(node *Node) { n.setOpen(node, false) }
+
+func (n *Nodes) setOpen(node *Node, open bool) {
+	node.open = open
+	n.census++
+	n.touch(node)
+}
+
+// Remove makes a closed node absent.
+func (n *Nodes) Remove(node *Node) {
+	z := node.zone
+	if z.nodes = slices.DeleteFunc(z.nodes, func(other *Node) bool { return other == node }); len(z.nodes) == 0 {
+		n.zones = slices.DeleteFunc(n.zones, func(other *zone) bool { return other == z })
+	}
+	node.zone, n.unordered = nil, true
+	n.present--
+	n.census++
+}
+
+// arrange puts the nodes in order, taking one from each zone in turn.
+func (n *Nodes) arrange() {
+	if !n.unordered {
+		return
+	}
+	n.order, n.unordered = n.order[:0], false
+	for turn := 0; len(n.order) < n.present; turn++ {
+		for _, z := range n.zones {
+			if turn < len(z.nodes) {
+				z.nodes[turn].position = len(n.order)
+				n.order = append(n.order, z.nodes[turn])
+			}
+		}
+	}
+	n.blocks = make([]block, (n.present+blockSize-1)/blockSize)
+	for _, node := range n.order {
+		n.touch(node)
+	}
+	n.forget()
+}
+
+// Add puts a pod on a node, as the newest in the fleet.
+func (n *Nodes) Add(node *Node, pod *sim.Pod, kind *Kind) {
+	n.starts++
+	n.Restore(node, Resident{Pod: pod, Kind: kind, started: n.starts, Priority: pod.Job.Priority})
+}
+
+// Restore undoes Take.
+func (n *Nodes) Restore(node *Node, resident Resident) {
+	residents := append(node.residents, resident) //nolint:gocritic // It is stored below.
+	at := len(residents) - 1
+	for ; at > 0 && resident.outranks(&residents[at-1]); at-- {
+		residents[at] = residents[at-1]
+	}
+	residents[at], node.residents = resident, residents
+	n.occupy(node, resident.Kind, +1)
+}
+
+func (r *Resident) outranks(other *Resident) bool {
+	return r.Priority > other.Priority || r.Priority == other.Priority && r.started < other.started
+}
+
+// Take removes a pod from its node.
+func (n *Nodes) Take(node *Node, pod *sim.Pod) Resident {
+	at := node.find(pod)
+	resident := node.residents[at]
+	node.residents = append(node.residents[:at], node.residents[at+1:]...)
+	n.occupy(node, resident.Kind, -1)
+	return resident
+}
+
+func (node *Node) find(pod *sim.Pod) (at int) {
+	for node.residents[at].Pod != pod {
+		at++
+	}
+	return at
+}
+
+func (n *Nodes) occupy(node *Node, kind *Kind, pods int64) {
+	node.free.add(&kind.request, -pods)
+	node.padding.add(kind.padding, pods)
+	n.touch(node)
+}
+
+// MarkPreempted records that a pod on the node is terminating for the sake of another.
+func (node *Node) MarkPreempted(pod *sim.Pod) { node.residents[node.find(pod)].Preempted = true }
+
+// Clearing reports whether a preempted pod below the given priority is still on the node.
+func (node *Node) Clearing(priority int32) bool {
+	for i := len(node.residents) - 1; i >= 0 && node.residents[i].Priority < priority; i-- {
+		if node.residents[i].Preempted {
+			return true
+		}
+	}
+	return false
+}
+
+// Nominate keeps room on a node for a pod.
+func (n *Nodes) Nominate(node *Node, pod *sim.Pod, kind *Kind) {
+	node.nominees = append(node.nominees, Nominee{pod, kind, pod.Job.Priority})
+	n.touch(node)
+}
+
+// Release undoes Nominate.
+func (n *Nodes) Release(node *Node, pod *sim.Pod) {
+	node.nominees = slices.DeleteFunc(node.nominees, func(nominee Nominee) bool { return nominee.Pod == pod })
+	n.touch(node)
+}
+
+// Nominees returns the pods for which the node's room is kept, in no order.
+func (node *Node) Nominees() []Nominee { return node.nominees }
+
+// RoomFor returns what is free on a node for a pod of some priority, which need not yield to its own nomination.
+// The result is valid until the next call to Nodes.
+func (n *Nodes) RoomFor(node *Node, priority int32, self *sim.Pod) *Room {
+	room := &n.room
+	room.set(&node.free)
+	for i := range node.nominees {
+		if nominee := &node.nominees[i]; nominee.Priority >= priority && nominee.Pod != self {
+			room.add(&nominee.Kind.request, -1)
+		}
+	}
+	return room
+}
+
+// Headroom is RoomFor, with or without the room of the pods that could be preempted.
+func (n *Nodes) Headroom(node *Node, priority int32, preempting bool) *Room {
+	room := n.RoomFor(node, priority, nil)
+	for i := len(node.residents) - 1; preempting && i >= 0 && node.residents[i].Priority < priority; i-- {
+		room.add(&node.residents[i].Kind.request, +1)
+	}
+	return room
+}

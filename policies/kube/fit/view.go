@@ -1,0 +1,159 @@
+package fit
+
+import (
+	"math"
+	"math/bits"
+)
+
+const blockSize = 64
+
+func locate(position int) (block int, bit uint64) {
+	return int(uint(position) / blockSize), 1 << (uint(position) % blockSize)
+}
+
+// block is what has happened to 64 nodes that are neighbours in the order.
+type block struct {
+	changes uint64
+	// nominated marks the nodes that have nominees, and vacant[i] those with at least 2^i GPUs free.
+	nominated uint64
+	vacant    [4]uint64
+	// recent holds the nodes that changed last.
+	recent [blockSize]uint8
+}
+
+func (n *Nodes) touch(node *Node) {
+	if n.unordered || !node.Present() {
+		return
+	}
+	index, bit := locate(node.position)
+	b := &n.blocks[index]
+	b.recent[b.changes%blockSize] = uint8(node.position % blockSize)
+	b.changes++
+	if b.nominated &^= bit; len(node.nominees) > 0 {
+		b.nominated |= bit
+	}
+	for i := range b.vacant {
+		enough := uint64(1<<i-1-node.free.gpus) >> 63
+		b.vacant[i] = b.vacant[i]&^bit | bit*enough
+	}
+}
+
+// changedSince returns the nodes that may have changed since there had been so many changes.
+func (b *block) changedSince(seen uint64) (nodes uint64) {
+	if seen == 0 || b.changes-seen > blockSize {
+		return math.MaxUint64
+	}
+	for ; seen < b.changes; seen++ {
+		nodes |= 1 << (b.recent[seen%blockSize] % blockSize)
+	}
+	return nodes
+}
+
+// rank orders the nodes of a view: the least is the best.
+type rank struct{ high, low uint64 }
+
+var worst = rank{math.MaxUint64, math.MaxUint64}
+
+func (r rank) less(other rank) bool {
+	return r.high < other.high || r.high == other.high && r.low < other.low
+}
+
+// view is the nodes that hold a kind, with their ranks: as they are, or if pods below a priority were preempted.
+type view struct {
+	kind       *Kind
+	preempting bool
+	priority   int32
+	pages      []page // By block.
+}
+
+// page is a view's part of a block.
+type page struct {
+	seen    uint64
+	members uint64
+	// leaders are the members of the best rank. If there are none, that is not known.
+	leaders uint64
+	best    rank
+	ranks   *[blockSize]rank
+}
+
+// cache is the views, which are dropped when the order changes or they grow too large.
+type cache struct {
+	fitting    []*Kind
+	preempting map[preemptingKey]*view
+	bytes      int
+}
+
+type preemptingKey struct {
+	kind     *Kind
+	priority int32
+}
+
+func (c *cache) forget() {
+	for _, kind := range c.fitting {
+		kind.fitting = nil
+	}
+	c.fitting, c.preempting, c.bytes = c.fitting[:0], map[preemptingKey]*view{}, 0
+}
+
+// The sizes of a page and of its ranks, and the most that the views may take.
+const (
+	pageBytes  = 48
+	ranksBytes = 16 * blockSize
+	mostBytes  = 64 << 20
+)
+
+func (n *Nodes) newView(kind *Kind) *view {
+	if n.bytes > mostBytes {
+		n.forget()
+	}
+	n.bytes += pageBytes * len(n.blocks)
+	return &view{kind: kind, pages: make([]page, len(n.blocks))}
+}
+
+// refresh brings a page up to date.
+func (n *Nodes) refresh(v *view, index int) {
+	p, b, kind := &v.pages[index], &n.blocks[index], v.kind
+	changed := b.changedSince(p.seen)
+	p.seen = b.changes
+	p.members &^= changed
+	p.leaders &^= changed
+	if changed &= kind.Reach.usable[index]; !v.preempting && kind.request.gpus > 0 {
+		changed &= b.vacant[min(bits.Len64(uint64(kind.request.gpus)), len(b.vacant))-1]
+	}
+	for nodes := n.order[index*blockSize:]; changed != 0; changed &= changed - 1 {
+		at := bits.TrailingZeros64(changed) % blockSize
+		node, r, member := nodes[at], rank{}, false
+		if v.preempting {
+			r, member = n.cost(node, kind, v.priority)
+		} else if member = node.free.Holds(kind); member {
+			r.high = uint64(math.MaxInt64 - kind.score(node))
+		}
+		if !member {
+			continue
+		}
+		if p.ranks == nil {
+			p.ranks = new([blockSize]rank)
+			n.bytes += ranksBytes
+		}
+		// Even with its leaders gone, no member is better than the page's last best.
+		if p.ranks[at] = r; p.members == 0 || r.less(p.best) {
+			p.best, p.leaders = r, 0
+		}
+		if p.members |= 1 << at; r == p.best {
+			p.leaders |= 1 << at
+		}
+	}
+}
+
+// bestOf returns the best rank among some members, and those that have it.
+func (p *page) bestOf(nodes uint64) (best rank, leaders uint64) {
+	for best = worst; nodes != 0; nodes &= nodes - 1 {
+		at := bits.TrailingZeros64(nodes) % blockSize
+		if r := p.ranks[at]; r.less(best) {
+			best, leaders = r, 1<<at
+		} else if r == best {
+			leaders |= 1 << at
+		}
+	}
+	return best, leaders
+}
