@@ -18,13 +18,13 @@ func BenchmarkReplay(b *testing.B) {
 		{"backlog-limits", "backlog", generate + "limit_factor=3"},
 		{"backlog-shares", "backlog", generate + "sizes=[{gpus: 0.13}, {gpus: 0.27}, {gpus: 0.5}, {gpus: 0.81}, {gpus: 1}, {gpus: 8, weight: 0.2}]"},
 	} {
-		for _, scheduler := range []string{"fifo", "backfill", "sjf"} {
+		for _, scheduler := range []string{"fifo", "backfill", "sjf", "kube"} {
 			b.Run(variant.name+"/"+scheduler, func(b *testing.B) {
 				source, err := scenarios.Example(variant.example)
 				if err != nil {
 					b.Fatal(err)
 				}
-				source.Overrides = []string{variant.override, "policy.scheduler=" + scheduler}
+				source.Overrides = []string{variant.override, "policy.scheduler=" + scheduler, "policy.gangs=all-or-nothing"}
 				scenario, err := scenarios.Load(b.Context(), source, cli.Policies())
 				if err != nil {
 					b.Fatal(err)
