@@ -26,8 +26,14 @@ type Source struct {
 	Path string
 	// Text, if not nil, is used in place of the file's contents.
 	Text []byte
+	// Manifests holds the contents to use in place of the manifest files with these names.
+	Manifests map[string][]byte
 	// Overrides holds each --set, as path=value.
 	Overrides []string
+	// Replicate, unless it is 0, asks for another draw of the workload. It is the same whatever the fleet and policy.
+	Replicate int
+	// LoadGPUs, if not zero, is what a generator's load is a share of, in place of the fleet's GPUs.
+	LoadGPUs units.Milli
 }
 
 // file is a scenario as written.
@@ -46,6 +52,7 @@ type file struct {
 	Manifests []string                     `yaml:"manifests"`
 	Policy    policies.Choice              `yaml:"policy"`
 	Models    map[string]strictyaml.Opaque `yaml:"models"`
+	Study     StudyFile                    `yaml:"study"`
 }
 
 // loader is a scenario file on its way to being a Scenario. Its document gathers the problems.
@@ -59,6 +66,12 @@ type loader struct {
 	others   []error
 	remarks  []string
 	reported []string // The formats that once has seen.
+
+	// cache is nil outside a study. The fields after it go into the scenario's digest.
+	cache           *Cache
+	named           []string // Files and folders.
+	loadGPUs        units.Milli
+	manifestRemarks []string
 }
 
 func decode[T any](source Source, into *T) (*strictyaml.Document, error) {

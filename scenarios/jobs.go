@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,6 @@ import (
 	"github.com/rackcast/rackcast/internal/strictyaml"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
-	"github.com/rackcast/rackcast/sim/results"
 	"github.com/rackcast/rackcast/traces"
 )
 
@@ -63,6 +63,7 @@ func (l *loader) checkWorkload() {
 // exists reports a problem at path unless the file that it names is there.
 func (l *loader) exists(path, name string) bool {
 	_, err := os.Stat(l.resolve(name))
+	l.named = append(l.named, name)
 	switch {
 	case name == "":
 		l.Addf(path, "needs the name of a file")
@@ -87,53 +88,61 @@ func (l *loader) place(path string, err error) {
 	}
 }
 
-// jobs returns the whole workload, or nil if it has problems.
-func (l *loader) jobs(ctx context.Context, fleet *sim.Fleet, zone *time.Location) (*traces.Table, []results.Source) {
-	var gpus units.Milli
-	for i := range fleet.Pools {
-		gpus += fleet.Pools[i].Node.GPU * units.Milli(fleet.Pools[i].Nodes)
-	}
-	var tables []*traces.Table
-	var sources []results.Source
+// jobs gives the scenario its workload, unless that has problems.
+func (l *loader) jobs(ctx context.Context, s *Scenario, zone *time.Location) {
+	var entries []entryTable
 	for i := range l.file.Workload {
-		if table, source := l.entryJobs(ctx, i, gpus, zone); table != nil {
-			l.checkJobs(fmt.Sprint("workload.", i), table, fleet)
-			tables, sources = append(tables, table), append(sources, source)
+		if entry := l.entryJobs(ctx, i, gpusOf(&s.Fleet), zone); entry.table != nil {
+			l.checkJobs(fmt.Sprint("workload.", i), entry.table, &s.Fleet)
+			entries, s.Inputs.Workload = append(entries, entry), append(s.Inputs.Workload, entry.source)
 		}
 	}
 	if l.err() != nil {
-		return nil, nil
+		return
 	}
-	table, err := traces.Merge(tables...)
-	if err != nil {
+	if err := l.replicate(s, entries); err != nil {
 		l.place("workload", err)
 	}
-	return table, sources
 }
 
-func (l *loader) entryJobs(ctx context.Context, i int, fleetGPUs units.Milli, zone *time.Location) (table *traces.Table, source results.Source) {
+// entryJobs returns no table if the entry has problems.
+func (l *loader) entryJobs(ctx context.Context, i int, fleetGPUs units.Milli, zone *time.Location) (jobs entryTable) {
 	entry, path := &l.file.Workload[i], fmt.Sprint("workload.", i)
 	seed := random.Stream(l.file.Seed, "workload", strconv.Itoa(i)).Uint64()
 	var err error
 	if entry.Generate != nil {
-		if table, source, err = entry.Generate.Generate(ctx, seed, fleetGPUs); err != nil {
+		seed, l.loadGPUs = random.Stream(l.seed(), "workload", strconv.Itoa(i)).Uint64(), cmp.Or(l.source.LoadGPUs, fleetGPUs)
+		jobs.key = fmt.Sprintf("%s seed %d gpus %d", l.Canonical(path+".generate"), seed, l.loadGPUs)
+		if jobs.madeJobs, err = l.cache.derive(jobs.key, func() (madeJobs, error) {
+			table, source, err := entry.Generate.Generate(ctx, seed, l.loadGPUs)
+			return madeJobs{table, source}, err
+		}); err != nil {
 			l.place(path+".generate", err)
-			return nil, source
+			return entryTable{}
+		}
+		if l.loadGPUs != fleetGPUs && entry.Generate.FollowsFleet() {
+			l.remarks = appendNew(l.remarks, fmt.Sprintf("The generated load is a share of %s in every variant, so that all meet the same demand.", counted(l.loadGPUs.Float(), "GPU")))
 		}
 	} else {
-		if table, source, err = traces.Read(ctx, l.resolve(entry.Trace), traces.Options{Format: entry.Format, Timezone: zone}); err != nil {
+		if jobs.madeJobs, jobs.key, err = l.cache.readTrace(ctx, l.resolve(entry.Trace), traces.Options{Format: entry.Format, Timezone: zone}); err != nil {
 			l.place(path+".trace", err)
-			return nil, source
+			return entryTable{}
 		}
-		source.Name = entry.Trace
+		jobs.source.Name, jobs.recorded = entry.Trace, true
 	}
-	table, changes, err := traces.Apply(ctx, table, seed, entry.Transforms)
-	if err != nil {
-		l.place(path+".transforms", err)
-		return nil, source
+	if from := jobs.madeJobs; len(entry.Transforms) > 0 {
+		jobs.key += fmt.Sprintf(" as %q %s seed %d", entry.Trace, l.Canonical(path+".transforms"), seed)
+		if jobs.madeJobs, err = l.cache.derive(jobs.key, func() (madeJobs, error) {
+			table, changes, err := traces.Apply(ctx, from.table, seed, entry.Transforms)
+			from.source.Changes = slices.Concat(from.source.Changes, changes)
+			return madeJobs{table, from.source}, err
+		}); err != nil {
+			l.place(path+".transforms", err)
+			return entryTable{}
+		}
 	}
-	source.Changes, source.Jobs = append(source.Changes, changes...), table.Len()
-	return table, source
+	jobs.source.Jobs = jobs.table.Len()
+	return jobs
 }
 
 // checkJobs reports what an entry's jobs ask for that cannot be honoured, or that no one has heard of.

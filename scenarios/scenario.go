@@ -19,7 +19,12 @@ import (
 // Scenario is a checked fleet, workload and policy. It never changes, so runs may share it.
 type Scenario struct {
 	Name string
+	// Seed is the file's in replicate 0, and is drawn from it in the others.
 	Seed uint64
+	// Recorded says that some of the workload is a trace, which replicates after the first redraw.
+	Recorded bool
+	// Digest, if a Cache loaded the scenario, is a hash of all its inputs. Its replicates share it.
+	Digest string
 	// Horizon, if not zero, closes the window and ends arrivals. Warmup is part of it.
 	Warmup, Horizon units.Time
 	// Drain, if given, limits how long jobs run on after the window.
@@ -41,11 +46,16 @@ type Scenario struct {
 // Load reads a scenario and its workload. It reports all the problems of the file
 // at once, and only if there are none goes on to those of its traces.
 func Load(ctx context.Context, source Source, table policies.Table) (*Scenario, error) {
+	return load(ctx, source, table, nil)
+}
+
+func load(ctx context.Context, source Source, table policies.Table, cache *Cache) (*Scenario, error) {
 	l, err := open(source)
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{Name: l.name(), Seed: l.file.Seed, Warmup: l.file.Warmup, Drain: l.file.Drain, Catalog: l.catalog}
+	l.cache = cache
+	s := &Scenario{Name: l.name(), Seed: l.seed(), Warmup: l.file.Warmup, Drain: l.file.Drain, Catalog: l.catalog}
 	if l.file.Horizon != nil {
 		s.Horizon = *l.file.Horizon
 	}
@@ -71,7 +81,7 @@ func Load(ctx context.Context, source Source, table policies.Table) (*Scenario, 
 		return nil, err
 	}
 
-	s.Jobs, s.Inputs.Workload = l.jobs(ctx, &s.Fleet, zone)
+	l.jobs(ctx, s, zone)
 	if err := cmp.Or(ctx.Err(), l.err()); err != nil {
 		return nil, err
 	}
@@ -80,6 +90,9 @@ func Load(ctx context.Context, source Source, table policies.Table) (*Scenario, 
 	}
 	l.classify(s)
 	l.record(s, pools)
+	if cache != nil {
+		s.Digest = l.digest(s)
+	}
 	if err := l.err(); err != nil {
 		return nil, err
 	}
@@ -106,7 +119,7 @@ func (l *loader) record(s *Scenario, pools []pool) {
 	}
 
 	inputs := &s.Inputs
-	inputs.Seed, inputs.Overrides = s.Seed, slices.Clone(l.source.Overrides)
+	inputs.Seed, inputs.Replicate, inputs.Overrides = l.file.Seed, l.source.Replicate, slices.Clone(l.source.Overrides)
 	inputs.Remarks = slices.Concat(l.remarks, s.Jobs.Remarks(), s.Policy.Remarks(), s.Policy.Fallbacks())
 	if origin, dated := s.Jobs.Origin(); dated {
 		inputs.Origin = origin.Format(time.RFC3339)

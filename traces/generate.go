@@ -47,6 +47,12 @@ func (g *Generator) Generate(ctx context.Context, seed uint64, fleetGPUs units.M
 	return table, source, nil
 }
 
+// FollowsFleet reports whether the number of jobs depends on the size of the fleet.
+func (g *Generator) FollowsFleet() bool {
+	sharing := slices.ContainsFunc(g.teams(), func(team Team) bool { return team.Rate == nil })
+	return g.Load != nil || sharing && g.Rate == nil && (g.Jobs == nil || g.Span == nil)
+}
+
 // volume is how much to generate.
 type volume struct {
 	jobs int        // Or 0, to go on until span.

@@ -85,7 +85,7 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 	}
 	root.AddCommand(
 		runCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
-		traceCommand(table), catalogCommand(), versionCommand(table),
+		traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table),
 	)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -103,7 +103,7 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 		return exitDone
 	case errors.Is(err, errNotMet):
 		return exitNotMet
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !errors.Is(err, errResumable):
 		fmt.Fprintln(stderr, "rackcast: interrupted; nothing was written")
 		return exitFailure
 	case !started:

@@ -56,6 +56,21 @@ func (p *progress) step() {
 	}
 }
 
+// runs shows a study's runs, whose total grows if it works in rounds.
+func (p *progress) runs(done, total int) {
+	if p == nil {
+		return
+	}
+	if p.bar.GetMax() != total+1 { // The one more keeps the bar from ending between rounds.
+		if p.done == 0 {
+			p.count("Simulating", total+1)
+		}
+		p.bar.ChangeMax(total + 1)
+	}
+	p.done = done
+	_ = p.bar.Set(done)
+}
+
 func (p *progress) stop() {
 	if p != nil && p.bar != nil {
 		_ = p.bar.Finish()

@@ -30,6 +30,9 @@ const (
 	listName   = "files.json"
 )
 
+// Aside returns a place in an output folder for files of the program's own that no draft touches.
+func Aside(dir, name string) string { return filepath.Join(dir, stateDir, name) }
+
 // list has the checksum of each file that the program wrote, by its path with slashes.
 type list map[string]uint32
 
@@ -221,9 +224,11 @@ func (d *Draft) install() error {
 func (d *Draft) Close() error {
 	err := os.RemoveAll(d.path(stagingDir))
 	if _, statErr := os.Stat(d.path(readyDir)); len(d.old) == 0 && statErr != nil {
-		err = errors.Join(err, os.RemoveAll(d.path(stateDir)))
+		err = errors.Join(err, os.RemoveAll(d.path(stateDir, listName)), os.RemoveAll(d.lock.Path()))
+		// These fail, as they should, unless the folder is empty.
+		_ = os.Remove(d.path(stateDir))
 		if d.madeDir {
-			_ = os.Remove(d.dir) // This fails, as it should, unless the folder is empty.
+			_ = os.Remove(d.dir)
 		}
 	}
 	return errors.Join(err, d.lock.Unlock())

@@ -18,6 +18,8 @@ type Set struct {
 	ResourceQuotas  []*corev1.ResourceQuota
 	LimitRanges     []*corev1.LimitRange
 	DaemonSets      []*appsv1.DaemonSet
+	// Digest is a hash of the names and texts of the files read.
+	Digest string
 
 	documents []*Document
 	sources   map[metav1.Object]*Document

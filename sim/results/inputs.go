@@ -6,6 +6,8 @@ import "github.com/rackcast/rackcast/models/units"
 type Inputs struct {
 	Rackcast string `json:"rackcast"` // The program's version.
 	Seed     uint64 `json:"seed"`
+	// Replicate is 0 for the workload as it is given, and otherwise numbers a redraw of it.
+	Replicate int `json:"replicate,omitempty"`
 	// Origin is the date of the first submission in RFC 3339, if the trace has dates.
 	Origin      string       `json:"origin,omitempty"`
 	Overrides   []string     `json:"overrides,omitempty"` // Each --set, as typed.

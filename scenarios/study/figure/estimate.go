@@ -1,0 +1,117 @@
+package figure
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// Confidence is that of every interval.
+const Confidence = 0.95
+
+// Sample is the replicates of one variant, in order from replicate 0.
+type Sample struct {
+	Runs []*results.Summary
+	// Recorded says that the first run is a trace as it was recorded. The others are drawn from it, so it is no draw itself.
+	Recorded bool
+}
+
+// Values returns a figure in each replicate.
+func (s Sample) Values(f Figure) Series {
+	series := Series{Values: make([]Value, len(s.Runs)), Recorded: s.Recorded}
+	for i, run := range s.Runs {
+		series.Values[i] = f.Of(run)
+	}
+	return series
+}
+
+// Series is one number for each replicate.
+type Series struct {
+	Values   []Value
+	Recorded bool
+}
+
+// Minus returns the difference in each replicate that both have.
+func (s Series) Minus(other Series) Series {
+	difference := Series{slices.Clone(s.Values[:min(len(s.Values), len(other.Values))]), s.Recorded || other.Recorded}
+	for i := range difference.Values {
+		difference.Values[i] -= other.Values[i]
+	}
+	return difference
+}
+
+// Estimate is the mean of a series, with Student's t interval. Replicates in which the figure is empty are left out.
+type Estimate struct {
+	// First is replicate 0: the trace as recorded, or the workload that `run` generates.
+	First Value `json:"first"`
+	Mean  Value `json:"mean"`
+	// Low and High are empty with fewer than two draws.
+	Low  Value `json:"low"`
+	High Value `json:"high"`
+	// Error is the standard error of the mean.
+	Error Value `json:"standard_error"`
+	// Draws counts the independent replicates.
+	Draws int `json:"draws"`
+}
+
+// Estimate has an interval at Confidence. A recorded trace counts in the mean and the spread, but not among the draws,
+// so that it narrows no interval.
+func (s Series) Estimate() Estimate {
+	e := Estimate{Empty(), Empty(), Empty(), Empty(), Empty(), 0}
+	var values []float64
+	for i, value := range s.Values {
+		if value.IsEmpty() {
+			continue
+		}
+		if values = append(values, float64(value)); i == 0 {
+			e.First = value
+		}
+		if i > 0 || !s.Recorded {
+			e.Draws++
+		}
+	}
+	if len(values) == 0 {
+		return e
+	}
+	mean, deviation := values[0], 0.0
+	if slices.Min(values) < slices.Max(values) {
+		mean, deviation = stat.MeanStdDev(values, nil)
+	}
+	if e.Mean = Value(tidy(mean)); e.Draws > 1 {
+		e.Error = Value(tidy(deviation / math.Sqrt(float64(e.Draws))))
+	}
+	return e.At(Confidence)
+}
+
+// At returns the estimate with its interval at another confidence.
+func (e Estimate) At(confidence float64) Estimate {
+	if e.Low, e.High = e.Mean+e.Error, e.Mean+e.Error; e.Error > 0 {
+		reach := float64(e.Error) * e.student().Quantile((1+confidence)/2)
+		e.Low, e.High = Value(tidy(float64(e.Mean)-reach)), Value(tidy(float64(e.Mean)+reach))
+	}
+	return e
+}
+
+func (e Estimate) student() distuv.StudentsT {
+	return distuv.StudentsT{Sigma: 1, Nu: float64(e.Draws - 1)}
+}
+
+// Below returns the confidence with which the true mean is at most a limit. It is empty if there is no interval.
+func (e Estimate) Below(limit Value) Value {
+	switch {
+	case e.Error.IsEmpty():
+		return Empty()
+	case e.Error > 0:
+		return Value(e.student().CDF(float64((limit - e.Mean) / e.Error)))
+	case e.Mean <= limit:
+		return 1
+	}
+	return 0
+}
+
+// Jointly returns the confidence that each of so many intervals needs for all to hold together at Confidence (Bonferroni).
+func Jointly(intervals int) float64 { return 1 - (1-Confidence)/float64(max(1, intervals)) }

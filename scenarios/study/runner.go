@@ -1,0 +1,308 @@
+package study
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rackcast/rackcast/internal/buildinfo"
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/scenarios"
+	"github.com/rackcast/rackcast/scenarios/study/figure"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// ballastBytes of heap, never touched, keep the collector from running every few milliseconds when runs are small.
+const ballastBytes = 32 << 20
+
+// mostRemarks keeps a remark that names a varied value from being repeated for each.
+const mostRemarks = 20
+
+// Runner runs replicates of variants on every core. What it returns does not depend on the number of workers.
+// It may be called any number of times, by one goroutine at a time, and must not be copied.
+type Runner struct {
+	Policies policies.Table
+	// Store, if not nil, keeps finished runs and spares repeating them.
+	Store *results.Store
+	// Workers is the number of cores if it is zero.
+	Workers int
+	// Child is a command line that calls Serve, for runs on an upstream engine. Without one they run here, one at a time.
+	Child []string
+	// Progress, if not nil, is told how many of all the runs asked for so far are done.
+	Progress func(done, total int)
+
+	cache    scenarios.Cache
+	outlines map[*Variant]*Outline
+	remarks  []string
+	// mutex guards tally, and the calls to Progress and to Each's visit.
+	mutex    sync.Mutex
+	tally    Tally
+	upstream sync.Mutex
+}
+
+// Run is one replicate of one variant.
+type Run struct {
+	Variant   *Variant
+	Replicate int
+}
+
+// Tally counts the runs that a runner was asked for, and those that it simulated or found in its store.
+type Tally struct{ Asked, Simulated, Stored int }
+
+// Tally returns the counts so far.
+func (r *Runner) Tally() Tally { return r.tally }
+
+// Outline is what loading a variant told of it.
+type Outline struct {
+	// Recorded says that some of its workload is a trace.
+	Recorded bool
+	Remarks  []string
+
+	digest   string
+	upstream bool
+}
+
+// Load returns a replicate of a variant, sharing traces with the runner's runs. It is safe for concurrent use.
+func (r *Runner) Load(ctx context.Context, run Run) (*scenarios.Scenario, error) {
+	source := run.Variant.Source
+	source.Replicate = run.Replicate
+	return r.cache.Load(ctx, source, r.Policies)
+}
+
+// Outline loads each variant that the runner has not met, so that any fault shows before the first run.
+func (r *Runner) Outline(ctx context.Context, variants ...*Variant) ([]*Outline, error) {
+	if r.outlines == nil {
+		r.outlines = map[*Variant]*Outline{}
+	}
+	var unmet []*Variant
+	outlines := make([]*Outline, len(variants))
+	for i, variant := range variants {
+		if r.outlines[variant] == nil {
+			r.outlines[variant], unmet = new(Outline), append(unmet, variant)
+		}
+		outlines[i] = r.outlines[variant]
+	}
+	err := r.inParallel(ctx, len(unmet), func(ctx context.Context, i int) error {
+		s, err := r.Load(ctx, Run{Variant: unmet[i]})
+		if err != nil {
+			return err
+		}
+		outline := r.outlines[unmet[i]]
+		*outline = Outline{Recorded: s.Recorded, Remarks: s.Inputs.Remarks, digest: s.Digest}
+		for _, role := range [...]results.Role{s.Policy.Names.Admission, s.Policy.Names.Scheduler, s.Policy.Names.Autoscaler} {
+			if role.Because != "" {
+				return problem.Problem{File: unmet[i].Source.Path, Field: "policy.engine", Message: fmt.Sprintf(
+					"for %s, %s, and a study does not fall back to the far slower upstream engine unasked; set policy.engine=upstream", role.Name, role.Because)}
+			}
+			outline.upstream = outline.upstream || policies.Engine(role.Engine) == policies.Upstream
+		}
+		return nil
+	})
+	if err != nil {
+		for _, variant := range unmet {
+			delete(r.outlines, variant)
+		}
+		return nil, err
+	}
+	for _, variant := range unmet {
+		for _, remark := range r.outlines[variant].Remarks {
+			if len(r.remarks) < mostRemarks && !slices.Contains(r.remarks, remark) {
+				r.remarks = append(r.remarks, remark)
+			}
+		}
+	}
+	return outlines, nil
+}
+
+// Remarks returns the first distinct remarks on the variants met so far.
+func (r *Runner) Remarks() []string { return r.remarks }
+
+// Replicates returns the first so many runs of each variant, variant by variant.
+func Replicates(variants []*Variant, count int) (runs []Run) {
+	for _, variant := range variants {
+		for replicate := range count {
+			runs = append(runs, Run{variant, replicate})
+		}
+	}
+	return runs
+}
+
+// Sample returns the first so many replicates of each variant.
+func (r *Runner) Sample(ctx context.Context, variants []*Variant, replicates int) ([]figure.Sample, error) {
+	samples := make([]figure.Sample, len(variants))
+	return samples, r.Extend(ctx, variants, samples, replicates)
+}
+
+// Extend brings each variant's sample up to so many replicates.
+func (r *Runner) Extend(ctx context.Context, variants []*Variant, samples []figure.Sample, replicates int) error {
+	var runs []Run
+	for i, variant := range variants {
+		for replicate := len(samples[i].Runs); replicate < replicates; replicate++ {
+			runs = append(runs, Run{variant, replicate})
+		}
+	}
+	summaries, err := r.Run(ctx, runs)
+	if err != nil {
+		return err
+	}
+	for i, variant := range variants {
+		if added := replicates - len(samples[i].Runs); added > 0 {
+			samples[i] = figure.Sample{Runs: slices.Concat(samples[i].Runs, summaries[:added]), Recorded: r.outlines[variant].Recorded}
+			summaries = summaries[added:]
+		}
+	}
+	return nil
+}
+
+// Run returns the summary of each run.
+func (r *Runner) Run(ctx context.Context, runs []Run) ([]*results.Summary, error) {
+	summaries := make([]*results.Summary, len(runs))
+	return summaries, r.Each(ctx, runs, func(i int, summary *results.Summary) { summaries[i] = summary })
+}
+
+// Each passes on each run's index and summary as it ends, one call at a time and in no fixed order.
+func (r *Runner) Each(ctx context.Context, runs []Run, visit func(int, *results.Summary)) error {
+	ballast := make([]byte, ballastBytes)
+	defer runtime.KeepAlive(ballast)
+	variants, order := make([]*Variant, len(runs)), make([]int, len(runs))
+	for i, run := range runs {
+		variants[i], order[i] = run.Variant, i
+	}
+	go buildinfo.Digest() //nolint:errcheck // It is made while the trace is read, and checked where it is used.
+	outlines, err := r.Outline(ctx, variants...)
+	if err != nil {
+		return err
+	}
+	// Each worker makes a replicate's jobs, and all the variants use those before the next are made.
+	workers := r.workers()
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(runs[a].Replicate/workers, runs[b].Replicate/workers) })
+	r.tally.Asked += len(runs)
+	r.report()
+	return r.inParallel(ctx, len(runs), func(ctx context.Context, place int) error {
+		i := order[place]
+		summary, stored, err := r.result(ctx, runs[i], outlines[i])
+		if err != nil {
+			return err
+		}
+		r.mutex.Lock()
+		defer r.mutex.Unlock()
+		if stored {
+			r.tally.Stored++
+		} else {
+			r.tally.Simulated++
+		}
+		r.report()
+		visit(i, summary)
+		return nil
+	})
+}
+
+func (r *Runner) report() {
+	if r.Progress != nil {
+		r.Progress(r.tally.Simulated+r.tally.Stored, r.tally.Asked)
+	}
+}
+
+// keyOf names a run by the digest of its inputs, its replicate and the program's build. Those settle the engines too.
+func keyOf(digest string, replicate int) (string, error) {
+	build, err := buildinfo.Digest()
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", digest, replicate, build))
+	return hex.EncodeToString(sum[:]), err
+}
+
+// result finds a run in the store, or simulates it and puts it there.
+func (r *Runner) result(ctx context.Context, run Run, outline *Outline) (summary *results.Summary, stored bool, err error) {
+	key, err := keyOf(outline.digest, run.Replicate)
+	if err != nil {
+		return nil, false, err
+	}
+	if r.Store != nil {
+		if summary = r.Store.Get(key); summary != nil {
+			// Other overrides may have led to the same scenario.
+			summary.Inputs.Overrides = run.Variant.Source.Overrides
+			return summary, true, nil
+		}
+	}
+	switch {
+	case outline.upstream && r.Child != nil:
+		summary, err = r.delegate(ctx, run, key)
+	case outline.upstream:
+		r.upstream.Lock()
+		defer r.upstream.Unlock()
+		fallthrough
+	default:
+		summary, err = r.simulate(ctx, run, key)
+	}
+	if err != nil {
+		return nil, false, inRun(run, err)
+	}
+	if r.Store != nil {
+		err = r.Store.Put(key, summary)
+	}
+	return summary, false, err
+}
+
+func inRun(run Run, err error) error {
+	return fmt.Errorf("%s, replicate %d: %w", run.Variant.Name, run.Replicate, err)
+}
+
+// simulate refuses a run whose inputs no longer give its key.
+func (r *Runner) simulate(ctx context.Context, run Run, key string) (*results.Summary, error) {
+	s, err := r.Load(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if now, err := keyOf(s.Digest, run.Replicate); err != nil || now != key {
+		return nil, cmp.Or(err, errChanged)
+	}
+	result, err := s.Run(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return new(result.Summary), nil // A copy, so that the result's tables can go.
+}
+
+var errChanged = errors.New("an input file, or Rackcast itself, changed while the study ran; start it again")
+
+func (r *Runner) workers() int { return cmp.Or(r.Workers, runtime.GOMAXPROCS(0)) }
+
+// inParallel starts tasks in order on the workers, and stops them all at the first failure. A panic reaches the caller.
+func (r *Runner) inParallel(ctx context.Context, tasks int, do func(context.Context, int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(r.workers(), tasks) {
+		group.Go(func() (err error) {
+			defer func() {
+				if cause := recover(); cause != nil {
+					err = workerPanic(fmt.Sprintf("%v\n\n%s", cause, debug.Stack()))
+				}
+			}()
+			for task := int(next.Add(1) - 1); task < tasks && err == nil; task = int(next.Add(1) - 1) {
+				if err = ctx.Err(); err == nil {
+					err = do(ctx, task)
+				}
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	if cause, panicked := errors.AsType[workerPanic](err); panicked {
+		panic(string(cause))
+	}
+	return err
+}
+
+type workerPanic string
+
+func (p workerPanic) Error() string { return string(p) }

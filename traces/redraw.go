@@ -1,0 +1,144 @@
+package traces
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"math/rand/v2"
+	"sort"
+	"strconv"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/random"
+	"github.com/rackcast/rackcast/models/units"
+)
+
+// Block is the piece of a trace that a redraw moves whole.
+type Block string
+
+// The blocks. A trace takes the longest of which it spans four.
+const (
+	Weeks Block = "weeks"
+	Days  Block = "days"
+	Hours Block = "hours"
+	// SingleJobs is for a batch: each submission keeps its time, and takes the rest from a job near it in the table.
+	SingleJobs Block = "jobs"
+)
+
+const (
+	fewestBlocks = 4
+	// From so many blocks on, one may move two places and not just one.
+	manyBlocks = 8
+	jobReach   = 10
+)
+
+// Block returns what Redraw moves.
+func (t *Table) Block() Block {
+	block, _ := t.blocks()
+	return block
+}
+
+func (t *Table) blocks() (Block, units.Time) {
+	switch longest := t.span() / fewestBlocks; {
+	case longest >= units.Week:
+		return Weeks, units.Week
+	case longest >= units.Day:
+		return Days, units.Day
+	case longest >= units.Hour:
+		return Hours, units.Hour
+	}
+	return SingleJobs, 0
+}
+
+// Redraw returns demand that might as well have been recorded: each block is replaced by itself or a neighbour, for all teams
+// together. That keeps busy months, which a free shuffle would erase. Each job is drawn once on average.
+// The result keeps the clock, teams, queues and requests of t, even if its jobs do not use them all.
+func (t *Table) Redraw(seed uint64) (*Table, error) {
+	if t.HasDependencies() {
+		return nil, problem.Newf("a trace with dependencies cannot be redrawn, since that would break up its pipelines")
+	}
+	from := t.provenance
+	from.numbered = true
+	r := redraw{from: t, to: newBuilder(from), chance: random.Stream(seed, "redraw", "")}
+	for _, length := t.blocks(); r.to.rows == 0; { // A sparse trace may draw only empty blocks.
+		if length > 0 {
+			r.moveBlocks(length)
+		} else {
+			r.moveJobs()
+		}
+	}
+	r.to.seal()
+	r.to.requests, r.to.teams, r.to.queues = t.requests, t.teams, t.queues
+	return r.to.Table, nil
+}
+
+type redraw struct {
+	from   *Table
+	to     *builder
+	chance *rand.Rand
+}
+
+// step draws how many places to move.
+func (r *redraw) step(reach int) int { return r.chance.IntN(2*reach+1) - reach }
+
+// mirrored folds a place back among n, so that those at the ends are as likely as any.
+func mirrored(place, n int) int {
+	place = (place%(2*n) + 2*n) % (2 * n)
+	return min(place, 2*n-1-place)
+}
+
+func (r *redraw) moveBlocks(length units.Time) {
+	end := r.from.span() + 1
+	whole, rest, reach := int(end/length), end%length, 1
+	if whole >= manyBlocks {
+		reach = 2
+	}
+	for place := range whole + 1 {
+		// The last block is cut short, so the part of a block that it has exists once more than the other part.
+		wanted := place + r.step(reach)
+		r.copyPart(mirrored(wanted, whole+1), place, length, 0, rest)
+		if place < whole {
+			r.copyPart(mirrored(wanted, whole), place, length, rest, length)
+		}
+	}
+}
+
+// copyPart puts a part of one block in the place of another.
+func (r *redraw) copyPart(block, place int, length, from, to units.Time) {
+	t, start := r.from, units.Time(block)*length
+	mark := "@" + strconv.Itoa(place+1)
+	for i := sort.Search(t.rows, func(i int) bool { return t.Submit(i) >= start+from }); i < t.rows && t.Submit(i) < start+to; i++ {
+		r.add(i, t.Submit(i)-start+units.Time(place)*length, mark)
+	}
+}
+
+func (r *redraw) moveJobs() {
+	t := r.from
+	for place := range t.rows {
+		r.add(mirrored(place+r.step(jobReach), t.rows), t.Submit(place), "@"+strconv.Itoa(place+1))
+	}
+}
+
+func (r *redraw) add(row int, at units.Time, mark string) {
+	job := r.from.Job(row)
+	job.Submit, job.Start = at, units.Unknown
+	r.to.add(job, r.from.ID(row)+mark, "")
+}
+
+// DemandDigest identifies who asked for how many GPUs, when and for how long, to the second and whatever the file's format.
+// Baselines store it, so it must not change between releases.
+func (t *Table) DemandDigest() string {
+	hash := sha256.New()
+	var row []byte
+	for i := range t.rows {
+		job := t.Job(i)
+		team := t.teams[job.Team]
+		row = row[:0]
+		for _, number := range [...]int64{int64(job.Submit / units.Second), int64(job.Duration / units.Second), int64(t.requests[job.Request].GPUs), int64(len(team))} {
+			row = binary.AppendVarint(row, number)
+		}
+		row = append(row, team...)
+		hash.Write(row)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
