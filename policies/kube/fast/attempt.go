@@ -16,8 +16,8 @@ type trial struct {
 	victims []victim
 	// refusals are those of the first pod that fitted nowhere without preemption.
 	refusals fit.Check
-	// pending counts the rules that will have fired if the attempt succeeds.
-	pending []rule
+	// pending is the rules that will have fired if the attempt succeeds.
+	pending ruleSet
 	// changes counts the attempts that changed something, and the instants.
 	changes int
 }
@@ -94,14 +94,14 @@ func (s *Scheduler) attempt(c sim.SchedulerControls, claim *claim) {
 
 // try pencils in as many of the pods as it can.
 func (s *Scheduler) try(pods []*sim.Pod) outcome {
-	s.steps, s.victims, s.pending, s.refusals = s.steps[:0], s.victims[:0], s.pending[:0], 0
+	s.steps, s.victims, s.pending, s.refusals = s.steps[:0], s.victims[:0], 0, 0
 	result := fits
 	for _, pod := range pods {
 		kind := s.kind(pod.Shape)
 		search := fit.Search{Scope: s.nodes.Scope(kind.Reach), Priority: pod.Job.Priority}
 		if domains := pod.Job.Grant.Nodes; domains != nil {
 			search.Scope = s.nodes.Within(kind.Reach, domains[pod.Number])
-			s.pending = append(s.pending, domain)
+			s.pending |= 1 << domain
 		}
 		next := step{node: s.place(pod, kind, &search)}
 		if next.node == nil {
@@ -130,18 +130,17 @@ func (s *Scheduler) place(pod *sim.Pod, kind *kind, search *fit.Search) *fit.Nod
 	if isNominated(pod) {
 		promised = s.nodes.Node(pod.Nominated)
 		if promised.IsOpen() && s.nodes.RoomFor(promised, search.Priority, pod).Holds(kind.Kind) {
-			s.pending = append(s.pending, nominatedNode)
+			s.pending |= 1 << nominatedNode
 			return promised
 		}
 	}
 	total := s.nodes.Len()
 	search.Start, search.Enough = s.start, kind.profile.enough(total)
 	found := s.nodes.Best(kind.Kind, search)
-	if found.Swayed {
-		s.pending = append(s.pending, preference)
+	if found.Node != nil {
+		s.pending.noteSearch(kind, search.Scope, &found)
 	}
 	if found.Next != fit.Exhausted {
-		s.pending = append(s.pending, sampling)
 		// The real scheduler moves on by the number of nodes that it has judged, the nominated one included.
 		turn := func(position int) int { return (position - s.start + total) % total }
 		if promised != nil && promised.Present() && turn(promised.Position()) > turn(found.Next) {
@@ -168,9 +167,7 @@ func (s *Scheduler) makeWay(kind *kind, search *fit.Search) *fit.Node {
 	if found.Node == nil {
 		return nil
 	}
-	if found.Next != fit.Exhausted {
-		s.pending = append(s.pending, candidateSampling)
-	}
+	s.pending.addIf(found.Next != fit.Exhausted, candidateSampling)
 	for _, resident := range s.nodes.Victims(found.Node, kind.Kind, search.Priority) {
 		s.victims = append(s.victims, victim{found.Node, s.nodes.Take(found.Node, resident.Pod)})
 	}
@@ -191,25 +188,6 @@ func (s *Scheduler) undo(pods []*sim.Pod) {
 func (s *Scheduler) restoreNomination(pod *sim.Pod) {
 	if isNominated(pod) {
 		s.nodes.Nominate(s.nodes.Node(pod.Nominated), pod, s.kind(pod.Shape).Kind)
-	}
-}
-
-// count credits the rules behind an attempt that did something, and one more if it was a gang's.
-func (s *Scheduler) count(claim *claim, forGang rule) {
-	for _, rule := range s.pending {
-		s.fired[rule]++
-	}
-	if len(claim.Pods) > 1 {
-		s.fired[forGang]++
-	}
-	if s.secondsLeft(&claim.ticket.history) > 0 {
-		s.fired[backoff]++
-	}
-	switch claim.ticket.cause {
-	case byNode:
-		s.fired[nodeOpening]++
-	case byTimer:
-		s.fired[periodicRetry]++
 	}
 }
 

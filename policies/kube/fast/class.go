@@ -18,31 +18,25 @@ type classKey struct {
 
 // class is the waiting claims that would all fail if one did, nominations aside.
 type class struct {
-	gpus int64
+	branch
 	classKey
 	line   *line
 	claims int
 	// settled are those of them with no ticket, by serial.
 	settled []*claim
 
-	// holders includes every node that has room for one of the pods, and isHolder marks them by serial.
-	holders  []*fit.Node
-	isHolder []uint64
+	// holders includes every node that has room for one of the pods. For a lone pod, its line's roomy nodes count too.
+	holders nodeSet
 	// stirred is whether that room may be enough, and listed whether the line knows.
 	stirred, listed bool
 	// failedAt is the count of changes when a claim last failed. Room for its first pods does not settle a mix.
 	failedAt int
 }
 
+func (k *classKey) isLone() bool { return k.count == 1 && k.mix == nil }
+
 func (c *class) mayUse(node *fit.Node) {
-	word, bit := node.Serial/64, uint64(1)<<(node.Serial%64)
-	for word >= len(c.isHolder) {
-		c.isHolder = append(c.isHolder, 0)
-	}
-	if c.isHolder[word]&bit == 0 {
-		c.isHolder[word] |= bit
-		c.holders = append(c.holders, node)
-	}
+	c.holders.add(node)
 	if c.stirred = true; !c.listed {
 		c.listed, c.line.stirred = true, append(c.line.stirred, c)
 	}
@@ -58,20 +52,21 @@ func (s *Scheduler) copies(c *class, node *fit.Node) int {
 
 // hasRoom reports whether the fleet has room for the first pods of a class's claim, if need be by preemption.
 func (s *Scheduler) hasRoom(c *class) bool {
+	return s.holdersSuffice(c) || c.isLone() && slices.ContainsFunc(c.line.roomy.nodes, func(node *fit.Node) bool { return s.copies(c, node) > 0 })
+}
+
+func (s *Scheduler) holdersSuffice(c *class) bool {
 	if !c.stirred {
 		return false
 	}
 	missing := c.count
-	for i := len(c.holders) - 1; i >= 0; i-- {
-		node := c.holders[i]
+	for i, node := range slices.Backward(c.holders.nodes) {
 		copies := s.copies(c, node)
 		if missing -= copies; missing <= 0 {
 			return true
 		}
-		if last := len(c.holders) - 1; copies == 0 {
-			c.isHolder[node.Serial/64] &^= 1 << (node.Serial % 64)
-			c.holders[i] = c.holders[last]
-			c.holders = c.holders[:last]
+		if copies == 0 {
+			c.holders.removeAt(i)
 		}
 	}
 	c.stirred = false
@@ -92,6 +87,7 @@ func (c *class) search(serial int64) int {
 
 func (c *class) insert(settling *claim) {
 	c.settled = slices.Insert(c.settled, c.search(settling.Serial), settling)
+	c.summarize()
 }
 
 // remove closes the gap from the nearer end, which is nearly always the front.
@@ -102,4 +98,5 @@ func (c *class) remove(leaving *claim) {
 	} else {
 		c.settled = slices.Delete(c.settled, at, at+1)
 	}
+	c.summarize()
 }

@@ -28,8 +28,13 @@ type lineKey struct {
 // line is the classes that have one key.
 type line struct {
 	lineKey
-	// classes are in order of GPUs for each pod. Those stirred may have room.
-	classes, stirred []*class
+	// lone and gangs are the roots of two trees: the classes of one pod, and the others. Waiting counts those with claims.
+	lone, gangs *class
+	waiting     int
+	// stirred are the classes whose holders may suffice.
+	stirred []*class
+	// roomy are nodes that have gained room, of which the lone classes have not been told one by one.
+	roomy nodeSet
 	// stretches cover every serial, in order, while there are settled claims. Between instants there is one.
 	stretches []*ticket
 	settled   int
@@ -41,45 +46,61 @@ func (s *Scheduler) gain(node *fit.Node) {
 	}
 }
 
-// catchUp stirs the classes whose pods fit a node that has gained room.
+// catchUp tells the lines of the nodes that have gained room.
 func (s *Scheduler) catchUp() {
-	for _, node := range s.gained {
-		for _, l := range s.active {
-			if !l.reach.Uses(node) {
-				continue
+	if len(s.gained) == 0 {
+		return
+	}
+	for _, l := range s.active {
+		for _, node := range s.gained {
+			if l.reach.Uses(node) {
+				s.stir(l, l.gangs, node)
+				l.roomy.add(node)
 			}
-			room := s.nodes.Headroom(node, l.priority, l.preempts)
-			for _, c := range l.classes {
-				if c.gpus > max(0, room.GPUs()) {
-					break
-				}
-				if room.Holds(c.kind.Kind) {
-					c.mayUse(node)
-				}
+		}
+		// A search goes through the nodes or through the classes, so take whichever are fewer.
+		if len(l.roomy.nodes) > l.waiting {
+			for _, node := range l.roomy.nodes {
+				s.stir(l, l.lone, node)
 			}
+			l.roomy.clear()
 		}
 	}
 	s.gained = s.gained[:0]
 }
 
+// stir makes a node a holder of those classes of a tree whose first pod it has room for.
+func (s *Scheduler) stir(l *line, tree *class, node *fit.Node) {
+	if tree != nil && tree.least != fit.Unmeetable {
+		tree.eachIn(s.nodes.Headroom(node, l.priority, l.preempts), func(c *class) bool {
+			c.mayUse(node)
+			return true
+		})
+	}
+}
+
 // firstHopeful returns the first of a line's settled claims, within a range of serials, that an attempt might help.
-func (s *Scheduler) firstHopeful(l *line, from, to int64) (first *claim) {
+func (s *Scheduler) firstHopeful(l *line, from, to int64) *claim {
 	s.catchUp()
-	for i := 0; i < len(l.stirred); {
-		c := l.stirred[i]
-		if !s.hasRoom(c) {
-			last := len(l.stirred) - 1
-			c.listed, l.stirred[i] = false, l.stirred[last]
-			l.stirred = l.stirred[:last]
+	k := seeker{from: from, to: to, changes: s.changes}
+	for i, c := range slices.Backward(l.stirred) {
+		if s.holdersSuffice(c) {
+			k.consider(c)
 			continue
 		}
-		if at := c.search(from); at < len(c.settled) && c.settled[at].Serial < to && c.failedAt != s.changes {
-			first = c.settled[at]
-			to = first.Serial
-		}
-		i++
+		last := len(l.stirred) - 1
+		c.listed, l.stirred[i] = false, l.stirred[last]
+		l.stirred = l.stirred[:last]
 	}
-	return first
+	for i, node := range slices.Backward(l.roomy.nodes) {
+		room := s.nodes.Headroom(node, l.priority, l.preempts)
+		if fitsNone := l.lone.eachIn(room, func(*class) bool { return false }); fitsNone || !l.reach.Uses(node) {
+			l.roomy.removeAt(i)
+		} else {
+			k.descend(l.lone, room)
+		}
+	}
+	return k.first
 }
 
 // failThrough parks the part of a stretch up to and including a serial, and leaves the rest ready.
@@ -163,56 +184,62 @@ func (s *Scheduler) classKey(c *claim) (key classKey, ok bool) {
 	return key, job.Grant.Nodes == nil
 }
 
-// joinClass gives a claim the class of its like, if there is one or it is to be made.
-func (s *Scheduler) joinClass(c *claim, create bool) {
+// joinClass gives a claim the class of its like, if some are waiting or it has just failed.
+func (s *Scheduler) joinClass(c *claim, failed bool) {
 	key, ok := s.classKey(c)
 	if !ok {
 		return
 	}
-	if c.class = s.classes[key]; c.class == nil {
-		if !create {
-			return
+	class := s.classes[key]
+	switch {
+	case class != nil && class.claims > 0:
+		class.claims++
+	case !failed:
+		return
+	default:
+		if class == nil {
+			class = s.newClass(key)
 		}
-		c.class = s.newClass(key)
+		s.startWaiting(class)
 	}
-	c.class.claims++
+	c.class = class
 }
 
 func (s *Scheduler) newClass(key classKey) *class {
 	lk := lineKey{key.priority, key.kind.preempts, key.kind.Reach}
-	l := s.byKey[lk]
-	if l == nil {
-		l = &line{lineKey: lk}
-		s.byKey[lk], s.active = l, append(s.active, l)
+	if s.byKey[lk] == nil {
+		s.byKey[lk] = &line{lineKey: lk}
 	}
-	c := &class{classKey: key, gpus: key.kind.GPUs(), line: l, failedAt: -1}
-	at, _ := slices.BinarySearchFunc(l.classes, c.gpus, func(other *class, gpus int64) int { return int(other.gpus - gpus) })
-	s.classes[key], l.classes = c, slices.Insert(l.classes, at, c)
-	if key.count > 1 || key.mix != nil { // A single pod has just shown that no node has room for it.
-		for _, node := range s.nodes.All() {
-			if s.copies(c, node) > 0 {
-				c.mayUse(node)
-			}
-		}
+	c := &class{classKey: key, line: s.byKey[lk]}
+	if s.classes[key] = c; c.isLone() {
+		plant(&c.line.lone, c)
+	} else {
+		plant(&c.line.gangs, c)
 	}
 	return c
+}
+
+// startWaiting gives a class its first claim, which has just failed.
+func (s *Scheduler) startWaiting(c *class) {
+	l := c.line
+	if l.waiting++; l.waiting == 1 {
+		s.active = append(s.active, l)
+	}
+	c.claims = 1
+	if c.summarize(); !c.isLone() { // A lone pod has shown that no node has room for it.
+		s.nodes.EachHolder(c.kind.Kind, c.priority, l.preempts, c.mayUse)
+	}
 }
 
 func (s *Scheduler) leaveClass(c *class) {
 	if c.claims--; c.claims > 0 {
 		return
 	}
+	c.summarize()
+	c.holders.clear()
 	l := c.line
-	delete(s.classes, c.classKey)
-	if l.classes, l.stirred = without(l.classes, c), without(l.stirred, c); len(l.classes) == 0 {
-		delete(s.byKey, l.lineKey)
-		s.active = without(s.active, l)
+	if l.waiting--; l.waiting == 0 {
+		l.roomy.clear()
+		s.active = slices.DeleteFunc(s.active, func(other *line) bool { return other == l })
 	}
-}
-
-func without[T comparable](list []T, item T) []T {
-	if at := slices.Index(list, item); at >= 0 {
-		return slices.Delete(list, at, at+1)
-	}
-	return list
 }

@@ -161,37 +161,3 @@ func (s *Scheduler) Act(c sim.SchedulerControls) {
 		s.controller.AwaitRetry(c, oldest.tried)
 	}
 }
-
-// rule is something that can decide where or when a pod is bound.
-type rule uint8
-
-const (
-	sampling rule = iota
-	preference
-	domain
-	preemption
-	candidateSampling
-	nominatedNode
-	nominationLost
-	backoff
-	periodicRetry
-	nodeOpening
-	settled
-	gang
-	gangPreemption
-	rules
-)
-
-var ruleNames = [rules]string{
-	"sampling", "node preference", "topology domain", "preemption", "candidate sampling", "nominated node", "nomination lost",
-	"backoff", "periodic retry", "node opened", "long wait", "gang", "gang preemption",
-}
-
-// Rules implements policies.RuleCounter.
-func (s *Scheduler) Rules() map[string]int {
-	fired := map[string]int{"resource quota": s.controller.HeldByQuota()}
-	for rule, count := range s.fired {
-		fired[ruleNames[rule]] = count
-	}
-	return fired
-}

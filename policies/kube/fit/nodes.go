@@ -6,6 +6,7 @@
 package fit
 
 import (
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,11 +18,12 @@ import (
 
 // Nodes is a fleet as a scheduler sees it.
 type Nodes struct {
-	fleet  *sim.Fleet
-	pools  []pool
-	zones  []*zone
-	order  []*Node
-	blocks []block
+	fleet    *sim.Fleet
+	pools    []pool
+	zones    []*zone
+	order    []*Node
+	blocks   []block
+	journals []journal // By block.
 	// unordered is whether nodes have come or gone since order was made.
 	unordered bool
 	// census counts the times that a node came, went, opened or closed.
@@ -29,8 +31,11 @@ type Nodes struct {
 	made, present int
 	starts        int64
 
-	verdicts map[*manifests.Template][][]verdict
-	reaches  map[string]*Reach
+	// mostCPU and mostMemory are the largest of any node.
+	mostCPU, mostMemory int64
+
+	judged  map[*manifests.Template]*judgement
+	reaches map[string]*Reach
 	cache
 	scratch
 }
@@ -54,6 +59,8 @@ type Node struct {
 	padding  padding
 	pool     *pool
 	position int
+	// lowest is the last resident's priority, kept here to spare a look at them.
+	lowest int32
 	// residents are in order of importance: by priority, and then the oldest first.
 	residents []Resident
 	nominees  []Nominee
@@ -86,7 +93,7 @@ type Nominee struct {
 func New(fleet *sim.Fleet) *Nodes {
 	n := &Nodes{
 		fleet: fleet, pools: make([]pool, len(fleet.Pools)),
-		verdicts: map[*manifests.Template][][]verdict{}, reaches: map[string]*Reach{},
+		judged: map[*manifests.Template]*judgement{}, reaches: map[string]*Reach{},
 	}
 	for id := range n.pools {
 		p, spec := &n.pools[id], &fleet.Pools[id]
@@ -94,6 +101,7 @@ func New(fleet *sim.Fleet) *Nodes {
 		p.empty.pods, p.empty.extended = int64(manifests.MaxPods(spec)-len(spec.Daemons)), make([]int64, len(fleet.Extended))
 		copy(p.empty.extended, spec.Node.Extended)
 		p.allocatable.set(&p.empty)
+		n.mostCPU, n.mostMemory = max(n.mostCPU, p.empty.cpu), max(n.mostMemory, p.empty.memory)
 		for _, daemon := range spec.Daemons {
 			request := roomOf(daemon)
 			p.allocatable.add(&request, +1)
@@ -109,7 +117,7 @@ func New(fleet *sim.Fleet) *Nodes {
 
 func (n *Nodes) adopt(node *Node, id sim.PoolID) {
 	p := &n.pools[id]
-	*node = Node{ID: sim.NodeID{Pool: id, Number: int32(len(p.nodes))}, Serial: n.made, pool: p, padding: p.daemons}
+	*node = Node{ID: sim.NodeID{Pool: id, Number: int32(len(p.nodes))}, Serial: n.made, pool: p, padding: p.daemons, lowest: math.MaxInt32}
 	node.free.set(&p.empty)
 	p.nodes = append(p.nodes, node)
 	n.made++
@@ -126,17 +134,14 @@ func (n *Nodes) Node(id sim.NodeID) *Node {
 // Len returns how many nodes are present.
 func (n *Nodes) Len() int { return n.present }
 
-// All returns the nodes that are present, in the order of a scan.
-func (n *Nodes) All() []*Node {
-	n.arrange()
-	return n.order
-}
-
 // Present reports whether the node has opened and not yet gone.
 func (node *Node) Present() bool { return node.zone != nil }
 
 // IsOpen reports whether pods may be bound to the node.
 func (node *Node) IsOpen() bool { return node.open }
+
+// PodsLeft returns how many more pods the node may have, whatever their size.
+func (node *Node) PodsLeft() int { return int(node.free.pods) }
 
 // Open lets pods onto a node. One that was absent joins the end of its zone.
 func (n *Nodes) Open(node *Node) {
@@ -191,6 +196,7 @@ func (n *Nodes) arrange() {
 		}
 	}
 	n.blocks = make([]block, (n.present+blockSize-1)/blockSize)
+	n.journals = make([]journal, len(n.blocks))
 	for _, node := range n.order {
 		n.touch(node)
 	}
@@ -237,6 +243,9 @@ func (node *Node) find(pod *sim.Pod) (at int) {
 func (n *Nodes) occupy(node *Node, kind *Kind, pods int64) {
 	node.free.add(&kind.request, -pods)
 	node.padding.add(kind.padding, pods)
+	if node.lowest = math.MaxInt32; len(node.residents) > 0 {
+		node.lowest = node.residents[len(node.residents)-1].Priority
+	}
 	n.touch(node)
 }
 
@@ -284,7 +293,10 @@ func (n *Nodes) RoomFor(node *Node, priority int32, self *sim.Pod) *Room {
 // Headroom is RoomFor, with or without the room of the pods that could be preempted.
 func (n *Nodes) Headroom(node *Node, priority int32, preempting bool) *Room {
 	room := n.RoomFor(node, priority, nil)
-	for i := len(node.residents) - 1; preempting && i >= 0 && node.residents[i].Priority < priority; i-- {
+	if !preempting || node.lowest >= priority {
+		return room
+	}
+	for i := len(node.residents) - 1; i >= 0 && node.residents[i].Priority < priority; i-- {
 		room.add(&node.residents[i].Kind.request, +1)
 	}
 	return room

@@ -15,15 +15,6 @@ import (
 	"github.com/rackcast/rackcast/sim"
 )
 
-// Kind is a pod shape under one way of scoring.
-type Kind struct {
-	floor, request Room
-	padding        padding
-	Reach          *Reach
-	scorer
-	fitting *view
-}
-
 // Check is a test that a node can fail, or a set of them. A node is refused by the first that it fails.
 type Check uint8
 
@@ -61,6 +52,12 @@ type Reach struct {
 	selected int
 }
 
+// judgement is a template's verdicts, whatever its pods' size, and its reaches by the pools that a size suits.
+type judgement struct {
+	verdicts [][]verdict
+	reaches  map[string]*Reach
+}
+
 // tier is the usable nodes of one taste.
 type tier struct {
 	taste
@@ -82,40 +79,45 @@ type span struct {
 	nodes uint64
 }
 
-// Kind returns a new kind.
-func (n *Nodes) Kind(shape *sim.PodShape, scoring *Scoring) *Kind {
+// reach returns the nodes that pods of a shape and kind may use.
+func (n *Nodes) reach(shape *sim.PodShape, kind *Kind) *Reach {
 	template := manifests.TemplateOf(shape)
-	kind := &Kind{request: roomOf(shape.Request)}
-	kind.floor, kind.padding = floor(&kind.request), paddingOf(&kind.request)
-	kind.scorer = scoring.scorer(n.fleet, kind, template.GPUResource)
-
-	if n.verdicts[template] == nil {
-		n.verdicts[template] = judge(n.fleet, template)
+	key := make([]byte, len(n.pools))
+	const allowed, holds = 1, 2
+	for _, id := range shape.Pools {
+		key[id] = allowed
 	}
-	var key []byte
-	verdicts := slices.Clone(n.verdicts[template])
-	for id := range verdicts {
-		verdicts[id] = slices.Clone(verdicts[id])
-		named := shape.Request.GPU == 0 || template.GPUResource == n.fleet.Pools[id].GPUResource
-		holds, allowed := named && n.pools[id].allocatable.Holds(kind), slices.Contains(shape.Pools, sim.PoolID(id))
-		key = binary.AppendUvarint(key, uint64(len(verdicts[id])))
-		for i := range verdicts[id] {
-			v := &verdicts[id][i]
-			if v.allowed = allowed; holds {
-				v.passes |= Resources
-			}
-			key = v.appendTo(key)
+	for id := range key {
+		if named := shape.Request.GPU == 0 || template.GPUResource == n.fleet.Pools[id].GPUResource; named && n.pools[id].allocatable.Holds(kind) {
+			key[id] |= holds
 		}
 	}
-	if kind.Reach = n.reaches[string(key)]; kind.Reach == nil {
-		kind.Reach = &Reach{verdicts: verdicts, census: -1}
-		n.reaches[string(key)] = kind.Reach
+	judged := n.judged[template]
+	if judged == nil {
+		judged = &judgement{judge(n.fleet, template), map[string]*Reach{}}
+		n.judged[template] = judged
 	}
-	return kind
-}
+	if reach := judged.reaches[string(key)]; reach != nil {
+		return reach
+	}
 
-// GPUs returns what a pod of the kind requests.
-func (k *Kind) GPUs() int64 { return k.request.gpus }
+	var encoded []byte
+	verdicts := slices.Clone(judged.verdicts)
+	for id := range verdicts {
+		verdicts[id] = slices.Clone(verdicts[id])
+		encoded = binary.AppendUvarint(encoded, uint64(len(verdicts[id])))
+		for i := range verdicts[id] {
+			v := &verdicts[id][i]
+			if v.allowed = key[id]&allowed != 0; key[id]&holds != 0 {
+				v.passes |= Resources
+			}
+			encoded = v.appendTo(encoded)
+		}
+	}
+	reach := cmp.Or(n.reaches[string(encoded)], &Reach{verdicts: verdicts, census: -1})
+	n.reaches[string(encoded)], judged.reaches[string(key)] = reach, reach
+	return reach
+}
 
 func (v *verdict) appendTo(key []byte) []byte {
 	if key = append(key, byte(v.passes), 0); v.allowed {

@@ -18,8 +18,21 @@ func roomOf(request sim.Resources) Room {
 	return Room{int64(request.GPU / units.Whole), int64(request.CPU), int64(request.Memory), 1, request.Extended}
 }
 
-// GPUs returns the number of GPUs.
-func (r *Room) GPUs() int64 { return r.gpus }
+// Size is the least room that holds a pod, in the three resources that nearly all request.
+type Size struct{ gpus, cpu, memory int64 }
+
+// Unmeetable is a size that no room covers.
+var Unmeetable = Size{math.MaxInt64, math.MaxInt64, math.MaxInt64}
+
+// Min returns the lesser of each resource.
+func (s Size) Min(other Size) Size {
+	return Size{min(s.gpus, other.gpus), min(s.cpu, other.cpu), min(s.memory, other.memory)}
+}
+
+// Covers reports whether the room is at least of a size.
+func (r *Room) Covers(size Size) bool {
+	return r.gpus >= size.gpus && r.cpu >= size.cpu && r.memory >= size.memory
+}
 
 func (r *Room) set(to *Room) {
 	r.gpus, r.cpu, r.memory, r.pods = to.gpus, to.cpu, to.memory, to.pods
@@ -36,24 +49,23 @@ func (r *Room) add(other *Room, times int64) {
 	}
 }
 
-// floor returns the least room that holds a request. A resource that is not requested may be overdrawn.
-func floor(request *Room) Room {
+// sizeOf returns the least room that holds a request. A resource that is not requested may be overdrawn.
+func sizeOf(request *Room) Size {
 	least := func(amount int64) int64 {
 		if amount == 0 {
 			return math.MinInt64
 		}
 		return amount
 	}
-	return Room{least(request.gpus), least(request.cpu), least(request.memory), request.pods, request.extended}
+	return Size{least(request.gpus), least(request.cpu), least(request.memory)}
 }
 
 // Holds reports whether a pod of a kind fits.
 func (r *Room) Holds(kind *Kind) bool {
-	need := &kind.floor
-	if r.gpus < need.gpus || r.cpu < need.cpu || r.memory < need.memory || r.pods < 1 {
+	if !r.Covers(kind.size) || r.pods < 1 {
 		return false
 	}
-	for i, amount := range need.extended {
+	for i, amount := range kind.request.extended {
 		if amount > 0 && r.extended[i] < amount {
 			return false
 		}

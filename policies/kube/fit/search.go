@@ -41,11 +41,7 @@ func (node *Node) Position() int { return node.position }
 
 // Best finds the node with the highest score among those with room for a pod.
 func (n *Nodes) Best(kind *Kind, search *Search) Found {
-	if kind.fitting == nil {
-		kind.fitting = n.newView(kind)
-		n.fitting = append(n.fitting, kind)
-	}
-	found := Found{Next: n.scan(kind.fitting, search)}
+	found := Found{Next: n.scan(n.fittingView(kind), search)}
 	switch {
 	case len(n.window) == 0:
 	case len(kind.Reach.tiers) == 1:
@@ -54,6 +50,22 @@ func (n *Nodes) Best(kind *Kind, search *Search) Found {
 		found.Node, found.Swayed = n.bestOfTiers(kind, search.Start), len(n.bests) > 1
 	}
 	return found
+}
+
+// EachHolder visits every node that has Headroom for a pod, and perhaps others or some twice.
+func (n *Nodes) EachHolder(kind *Kind, priority int32, preempting bool, visit func(*Node)) {
+	search := &Search{Scope: n.Scope(kind.Reach), Enough: n.present, Priority: priority}
+	visitAll := func(v *view) {
+		n.scan(v, search)
+		for _, s := range n.window {
+			for rest := s.nodes; rest != 0; rest &= rest - 1 {
+				visit(n.order[s.block*blockSize+bits.TrailingZeros64(rest)])
+			}
+		}
+	}
+	if visitAll(n.fittingView(kind)); preempting {
+		visitAll(n.preemptingView(kind, priority))
+	}
 }
 
 // scan fills the window with the first so many members of a view, and returns the position of the next.
@@ -77,7 +89,11 @@ func (n *Nodes) scan(v *view, search *Search) (next int) {
 			at = 0
 		}
 		index, nodes := spans[at].block, spans[at].nodes
-		p, b := &v.pages[index], &n.blocks[index]
+		b := &n.blocks[index]
+		if v.vacancy != anyNode && b.vacant[v.vacancy] == 0 {
+			continue
+		}
+		p := &v.pages[index]
 		if p.seen != b.changes {
 			n.refresh(v, index)
 		}

@@ -12,13 +12,7 @@ const (
 
 // Cheapest finds the node on which a pod that fits nowhere would preempt at least cost.
 func (n *Nodes) Cheapest(kind *Kind, search *Search) Found {
-	key := preemptingKey{kind, search.Priority}
-	v := n.preempting[key]
-	if v == nil {
-		v = n.newView(kind)
-		v.preempting, v.priority = true, search.Priority
-		n.preempting[key] = v
-	}
+	v := n.preemptingView(kind, search.Priority)
 	found := Found{Next: n.scan(v, search)}
 	if len(n.window) > 0 {
 		found.Node = n.order[n.first(v, nil).position]
@@ -30,16 +24,16 @@ func (n *Nodes) Cheapest(kind *Kind, search *Search) Found {
 // of all that are below it, those that cannot be spared in that order. It is valid until the next search.
 func (n *Nodes) Victims(node *Node, kind *Kind, priority int32) []Resident {
 	n.victims = n.victims[:0]
-	first := len(node.residents)
-	for first > 0 && node.residents[first-1].Priority < priority {
-		first--
-	}
-	if first == len(node.residents) {
+	if node.lowest >= priority {
 		return nil
 	}
 	room := n.Headroom(node, priority, true)
 	if !room.Holds(kind) {
 		return nil
+	}
+	first := len(node.residents)
+	for first > 0 && node.residents[first-1].Priority < priority {
+		first--
 	}
 	for i := first; i < len(node.residents); i++ {
 		request := &node.residents[i].Kind.request

@@ -17,9 +17,10 @@ type block struct {
 	// nominated marks the nodes that have nominees, and vacant[i] those with at least 2^i GPUs free.
 	nominated uint64
 	vacant    [4]uint64
-	// recent holds the nodes that changed last.
-	recent [blockSize]uint8
 }
+
+// journal holds the nodes of a block that changed last.
+type journal [blockSize]uint8
 
 func (n *Nodes) touch(node *Node) {
 	if n.unordered || !node.Present() {
@@ -27,7 +28,7 @@ func (n *Nodes) touch(node *Node) {
 	}
 	index, bit := locate(node.position)
 	b := &n.blocks[index]
-	b.recent[b.changes%blockSize] = uint8(node.position % blockSize)
+	n.journals[index][b.changes%blockSize] = uint8(node.position % blockSize)
 	b.changes++
 	if b.nominated &^= bit; len(node.nominees) > 0 {
 		b.nominated |= bit
@@ -39,12 +40,12 @@ func (n *Nodes) touch(node *Node) {
 }
 
 // changedSince returns the nodes that may have changed since there had been so many changes.
-func (b *block) changedSince(seen uint64) (nodes uint64) {
+func (b *block) changedSince(seen uint64, recent *journal) (nodes uint64) {
 	if seen == 0 || b.changes-seen > blockSize {
 		return math.MaxUint64
 	}
 	for ; seen < b.changes; seen++ {
-		nodes |= 1 << (b.recent[seen%blockSize] % blockSize)
+		nodes |= 1 << (recent[seen%blockSize] % blockSize)
 	}
 	return nodes
 }
@@ -63,8 +64,12 @@ type view struct {
 	kind       *Kind
 	preempting bool
 	priority   int32
-	pages      []page // By block.
+	// vacancy is the index in a block's vacant of the nodes that may be members, or anyNode.
+	vacancy int
+	pages   []page // By block.
 }
+
+const anyNode = -1
 
 // page is a view's part of a block.
 type page struct {
@@ -107,18 +112,38 @@ func (n *Nodes) newView(kind *Kind) *view {
 		n.forget()
 	}
 	n.bytes += pageBytes * len(n.blocks)
-	return &view{kind: kind, pages: make([]page, len(n.blocks))}
+	return &view{kind: kind, vacancy: anyNode, pages: make([]page, len(n.blocks))}
+}
+
+func (n *Nodes) fittingView(kind *Kind) *view {
+	if kind.fitting == nil {
+		v := n.newView(kind)
+		v.vacancy = min(bits.Len64(uint64(kind.request.gpus)), len(block{}.vacant)) - 1
+		kind.fitting, n.fitting = v, append(n.fitting, kind)
+	}
+	return kind.fitting
+}
+
+func (n *Nodes) preemptingView(kind *Kind, priority int32) *view {
+	key := preemptingKey{kind, priority}
+	v := n.preempting[key]
+	if v == nil {
+		v = n.newView(kind)
+		v.preempting, v.priority = true, priority
+		n.preempting[key] = v
+	}
+	return v
 }
 
 // refresh brings a page up to date.
 func (n *Nodes) refresh(v *view, index int) {
 	p, b, kind := &v.pages[index], &n.blocks[index], v.kind
-	changed := b.changedSince(p.seen)
+	changed := b.changedSince(p.seen, &n.journals[index])
 	p.seen = b.changes
 	p.members &^= changed
 	p.leaders &^= changed
-	if changed &= kind.Reach.usable[index]; !v.preempting && kind.request.gpus > 0 {
-		changed &= b.vacant[min(bits.Len64(uint64(kind.request.gpus)), len(b.vacant))-1]
+	if changed &= kind.Reach.usable[index]; v.vacancy != anyNode {
+		changed &= b.vacant[v.vacancy]
 	}
 	for nodes := n.order[index*blockSize:]; changed != 0; changed &= changed - 1 {
 		at := bits.TrailingZeros64(changed) % blockSize

@@ -15,24 +15,24 @@ import (
 func (s *Scenario) drawJobs(rng *rand.Rand, size size, schedulers []string) units.Time {
 	// Whole seconds make events tie. Short jobs meet the scheduler's backoff, and long ones its periodic retry.
 	tick := Pick(rng, units.Second, units.Second, units.Second/4)
-	ticks := Pick(rng, 12, 60, 1500)
+	ticks := Pick(rng, 12, 60, 1500, 1500)
 	priorities := Pick(rng, []int32{0}, []int32{0, 10}, []int32{0, 0, 10, 1000}, []int32{-5, 0, 1, 10, 1000})
 	templates := make([]*manifests.Template, 1+rng.IntN(3))
 	for i := range templates {
 		templates[i] = drawTemplate(rng, s.Fleet, Pick(rng, schedulers...))
 	}
-	shapes := make([]*sim.JobShape, 2+rng.IntN(6))
+	shapes := make([]*sim.JobShape, 2+rng.IntN(Pick(rng, 6, 6, 60)))
 	for i := range shapes {
 		shapes[i] = s.drawShape(rng, size, Pick(rng, templates...))
 	}
 
-	jobs, atOnce := 15+rng.IntN(25), 6+rng.IntN(12)
+	jobs, atOnce := 15+rng.IntN(35), 6+rng.IntN(16)
 	switch size {
 	case deep:
-		jobs = 40 + rng.IntN(25)
+		jobs = 50 + rng.IntN(Pick(rng, 30, 100))
 		atOnce = jobs
 	case wide:
-		jobs, atOnce = 10+rng.IntN(10), 20
+		jobs, atOnce = 10+rng.IntN(25), 20
 		s.fill(rng, priorities, tick*units.Time(ticks))
 	}
 	var now units.Time

@@ -59,7 +59,7 @@ func (s *Scenario) Prepare(t testing.TB, system policies.System[sim.Scheduler]) 
 	setting := &policies.Setting{Choice: s.Choice, Fleet: s.Fleet, Manifests: new(manifests.Set), Teams: Teams[:], OnKubernetes: true}
 	var err error
 	if len(s.Manifests) > 0 {
-		if setting.Manifests, _, err = manifests.Read([]string{file}, nil, ""); err != nil {
+		if setting.Manifests, _, err = manifests.Read(manifests.Input{Paths: []string{file}}); err != nil {
 			t.Fatal(err)
 		}
 	}
