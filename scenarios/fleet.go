@@ -43,6 +43,7 @@ var (
 type fleetEntry struct {
 	Name        string              `yaml:"name"`
 	From        string              `yaml:"from"`
+	SplitBy     []string            `yaml:"split_by"`
 	Nodes       int                 `yaml:"nodes"`
 	Max         int                 `yaml:"max"`
 	Boot        units.Time          `yaml:"boot"`
@@ -67,6 +68,8 @@ type pool struct {
 	entry *fleetEntry
 	path  string
 	host  catalog.Host
+	// resources are its nodes' extended resources.
+	resources map[string]quantity
 }
 
 // fleet returns the pools that the file describes. They are whole only if it has no problems.
@@ -118,6 +121,9 @@ func (l *loader) checkEntry(entry *fleetEntry, path string) {
 	l.checkTaints(path+".taints", entry.Taints)
 	checkRange(l, path+".max_pods", entry.MaxPods, 1, maxPodsPerNode)
 	l.checkDomains(path+".domains", entry)
+	if len(entry.SplitBy) > 0 && !isNodeDump(entry.From) {
+		l.Addf(path+".split_by", "goes with a from that names kubectl's JSON or YAML, whose nodes have labels")
+	}
 	for _, name := range slices.Sorted(maps.Keys(entry.Resources)) {
 		l.checkResourceName(path+".resources."+name, name)
 		if slices.ContainsFunc(l.catalog.All(), func(a catalog.Accelerator) bool { return a.Resource == name }) {
@@ -200,13 +206,11 @@ func (p *pool) install(accelerator catalog.Accelerator, gpus int) {
 	p.Node.GPU = units.Milli(gpus) * units.Whole
 }
 
-// mark gives a pool its entry's taints, domains and limit on pods, and its labels over those of the catalog.
+// mark lays an entry's labels, resources, taints, domains and limit on pods over what a pool has.
 func (p *pool) mark() {
-	labels := map[string]string{}
-	maps.Copy(labels, p.Labels)
-	maps.Copy(labels, p.entry.Labels)
-	p.Labels = labels
+	p.Labels, p.resources = overlaid(p.Labels, p.entry.Labels), overlaid(p.resources, p.entry.Resources)
 	for _, t := range p.entry.Taints {
+		p.Taints = slices.DeleteFunc(p.Taints, func(own sim.Taint) bool { return own.Key == t.Key && own.Effect == t.Effect })
 		p.Taints = append(p.Taints, sim.Taint(t))
 	}
 	for _, label := range slices.Sorted(maps.Keys(p.entry.Domains)) {
@@ -215,6 +219,13 @@ func (p *pool) mark() {
 	if p.entry.MaxPods != nil {
 		p.MaxPods = *p.entry.MaxPods
 	}
+}
+
+func overlaid[V any](under, over map[string]V) map[string]V {
+	both := map[string]V{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
 }
 
 func (p *pool) gpus() int { return int(p.Node.GPU / units.Whole) }
@@ -282,8 +293,8 @@ func (l *loader) checkNames(pools []pool) {
 // assemble returns the engine's fleet, in which every node lists the same extended resources.
 func (l *loader) assemble(pools []pool) sim.Fleet {
 	names := map[string]quantity{}
-	for i := range l.file.Fleet {
-		maps.Copy(names, l.file.Fleet[i].Resources)
+	for i := range pools {
+		maps.Copy(names, pools[i].resources)
 	}
 	if len(names) > maxExtendedKinds {
 		l.Addf("fleet", "has %d kinds of extended resource; the limit is %d", len(names), maxExtendedKinds)
@@ -292,7 +303,7 @@ func (l *loader) assemble(pools []pool) sim.Fleet {
 	fleet := sim.Fleet{Extended: slices.Sorted(maps.Keys(names))}
 	for _, p := range pools {
 		for _, name := range fleet.Extended {
-			p.Node.Extended = append(p.Node.Extended, int64(p.entry.Resources[name]))
+			p.Node.Extended = append(p.Node.Extended, int64(p.resources[name]))
 		}
 		fleet.Pools = append(fleet.Pools, p.Pool)
 	}

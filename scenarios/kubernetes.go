@@ -13,6 +13,7 @@ import (
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
 )
 
@@ -102,6 +103,22 @@ func (l *loader) checkDomains(path string, entry *fleetEntry) {
 			continue
 		}
 		delete(entry.Domains, label)
+	}
+}
+
+// checkNodeLabels reports the pools whose names make labels that Kubernetes could not select by.
+func (l *loader) checkNodeLabels(pools []pool) {
+	for i := range pools {
+		p := &pools[i]
+		// Of numbered nodes, the last has the longest labels.
+		for number := max(p.MostNodes()-max(len(p.NodeNames), 1), 0); number < p.MostNodes(); number++ {
+			labels := manifests.NodeLabels(&p.Pool, number)
+			for _, key := range append(slices.Sorted(maps.Keys(p.entry.Domains)), corev1.LabelHostname) {
+				if err := checkLabel(key, labels[key]); err != nil {
+					l.once(p.path, "gives a node the label %s, and %v; change the name that it comes from", key, err)
+				}
+			}
+		}
 	}
 }
 

@@ -38,6 +38,11 @@ type folder map[string]string
 // load reads the scenario text beside the files, and a small jobs.csv if they have none.
 func (f folder) load(t testing.TB, text string, overrides ...string) (*Scenario, error) {
 	t.Helper()
+	return f.loadWith(t, namesOnly, text, overrides...)
+}
+
+func (f folder) loadWith(t testing.TB, table policies.Table, text string, overrides ...string) (*Scenario, error) {
+	t.Helper()
 	t.Chdir(t.TempDir())
 	files := folder{"s.yaml": text, "jobs.csv": "submit,duration,gpus\n0,60,1\n2d,60,8\n"}
 	maps.Copy(files, f)
@@ -46,7 +51,7 @@ func (f folder) load(t testing.TB, text string, overrides ...string) (*Scenario,
 			t.Fatal(err)
 		}
 	}
-	return Load(t.Context(), Source{Path: "s.yaml", Overrides: overrides}, namesOnly)
+	return Load(t.Context(), Source{Path: "s.yaml", Overrides: overrides}, table)
 }
 
 func (f folder) mustLoad(t testing.TB, text string, overrides ...string) *Scenario {
@@ -198,10 +203,10 @@ policy: {scheduler: fifio}
 `, "fleet.0.capacity=spots")
 	expectEqual(t, "problems", fmt.Sprint(err), `--set fleet.0.capacity=spots: fleet.0.capacity: unknown capacity type "spots" (did you mean "spot"?); valid: owned, reserved, on-demand, spot
 s.yaml:1: horizon: "soon" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
-s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
+s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
 s.yaml:6: fleet.0.gpu: "A100" is ambiguous; write one of A100-40GB, A100-40GB-PCIe, A100-80GB, A100-80GB-PCIe
 s.yaml:7: fleet.0.price: -1 is out of range; valid: 0 to 1,000,000
-s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
+s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
 s.yaml:8: fleet.1.name: two pools are named "a"; give each entry a name of its own
 s.yaml:10: workload.0.trace: there is no file "missing.csv"; paths are relative to the scenario
 s.yaml:11: workload.1.generate.duration.mean: "x" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
@@ -253,7 +258,6 @@ func TestProblems(t *testing.T) {
 		{nil, h100("resources: {nvidia.com/gpu: 8}"), "s.yaml:1: fleet.a.resources.nvidia.com/gpu: is an accelerator; give it as the pool's gpu and gpus"},
 		{trace("memory", "1Gi"), pool("nodes: 1, cpu: 8"), "s.yaml:1: fleet.a.memory: is required, since jobs ask for it and the catalog has no default for this pool"},
 
-		{nil, pool("from: nodes.json"), "s.yaml:1: fleet.a.from: this version of Rackcast does not read kubectl's node dumps; write the pools out, or give a CSV file with the columns sn, cpu_milli, memory_mib, gpu and model"},
 		{nodes("x,1,1,0,\n"), pool("from: n.csv, nodes: 3"), "s.yaml:1: fleet.a.nodes: cannot go with from, whose file describes the nodes"},
 		{nil, pool("from: jobs.csv"), "jobs.csv: has no column sn; a node list has sn, cpu_milli, memory_mib, gpu and model"},
 		{nodes(""), pool("from: n.csv"), "n.csv: lists no nodes"},

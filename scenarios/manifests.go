@@ -10,20 +10,27 @@ import (
 
 // readManifests leaves l.manifests nil if they cannot be read.
 func (l *loader) readManifests(setup policies.Setup) {
-	var paths []string
+	input := manifests.Input{Texts: l.source.Manifests, Except: []string{l.source.Path}, Overrides: l.source.Overrides}
 	for i, name := range l.file.Manifests {
-		if l.exists(fmt.Sprint("manifests.", i), name) {
-			paths = append(paths, l.resolve(name))
+		if input.Texts[name] != nil {
+			input.Paths = append(input.Paths, name)
+		} else if l.exists(fmt.Sprint("manifests.", i), name) {
+			input.Paths = append(input.Paths, l.resolve(name))
 		}
 	}
-	if len(paths) < len(l.file.Manifests) || l.Failed("manifests") {
+	if len(input.Paths) < len(l.file.Manifests) || l.Failed("manifests") {
 		return
 	}
-	set, remarks, err := manifests.Read(paths, l.source.Overrides, l.source.Path)
+	for _, entry := range l.file.Fleet {
+		if entry.From != "" {
+			input.Except = append(input.Except, l.resolve(entry.From))
+		}
+	}
+	set, remarks, err := manifests.Read(input)
 	if l.note(remarks, err); err != nil {
 		return
 	}
-	l.manifests = set
+	l.manifests, l.manifestRemarks = set, remarks
 	l.note(set.Review(setup.Groups()))
 	if setup.OnKubernetes() {
 		return

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,38 +51,46 @@ func (l *loader) listedPools(entry *fleetEntry, path string) []pool {
 			l.Addf(path+"."+field, "cannot go with from, whose file describes the nodes")
 		}
 	}
-	if slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(entry.From))) {
-		l.Addf(path+".from", "this version of Rackcast does not read kubectl's node dumps; write the pools out, or give a CSV file with the columns %s", listed(nodeColumns))
-		return nil
-	}
 	if !l.exists(path+".from", entry.From) {
 		return nil
 	}
+	read := l.tablePools
+	if isNodeDump(entry.From) {
+		read = l.dumpedPools
+	}
+	pools := read(entry)
+	var unknown []string
+	for i := range pools {
+		p := &pools[i]
+		p.entry, p.path, p.Name, p.Nodes = entry, path, strings.TrimPrefix(entry.Name+"-"+p.Name, "-"), len(p.NodeNames)
+		if p.mark(); p.gpus() > 0 && !slices.Contains(l.catalog.Names(), p.GPUModel) {
+			unknown = append(unknown, p.GPUModel)
+		}
+	}
+	if slices.Sort(unknown); len(unknown) > 0 {
+		l.remarkf("%s has GPU models that are not in the catalog, which are taken as they are: %s.", entry.From, listed(slices.Compact(unknown)))
+	}
+	return pools
+}
+
+// tablePools returns the hardware and names of the nodes in an entry's table.
+func (l *loader) tablePools(entry *fleetEntry) (pools []pool) {
 	list, err := readNodeList(l.resolve(entry.From))
 	if err != nil {
 		l.others = append(l.others, err)
 		return nil
 	}
-
-	var pools []pool
-	var unknown []string
 	for _, kind := range list.kinds {
-		p := pool{entry: entry, path: path}
-		p.Name, p.NodeNames, p.Nodes = strings.TrimPrefix(entry.Name+"-"+kind.name(), "-"), list.names[kind], len(list.names[kind])
-		p.Node.CPU, p.Node.Memory = kind.cpu, kind.memory
+		var p pool
+		p.Name, p.NodeNames, p.Node.CPU, p.Node.Memory = kind.name(), list.names[kind], kind.cpu, kind.memory
 		if kind.gpus > 0 {
 			accelerator, err := l.catalog.Lookup(kind.model)
 			if err != nil {
 				accelerator = catalog.Accelerator{Name: kind.model, Resource: catalog.DefaultResource}
-				unknown = append(unknown, kind.model)
 			}
 			p.install(accelerator, kind.gpus)
 		}
-		p.mark()
 		pools = append(pools, p)
-	}
-	if slices.Sort(unknown); len(unknown) > 0 {
-		l.remarkf("%s has GPU models that are not in the catalog, which are taken as they are: %s.", entry.From, listed(slices.Compact(unknown)))
 	}
 	if len(list.ignored) > 0 {
 		l.remarkf("%s has columns that are not read: %s.", entry.From, listed(list.ignored))

@@ -76,7 +76,9 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 		return nil, err
 	}
 	l.note(l.manifests.AddDaemons(&s.Fleet))
-	l.checkSelectors(&s.Fleet, setup)
+	if l.checkSelectors(&s.Fleet, setup); setup.HasSystem() {
+		l.checkNodeLabels(pools)
+	}
 	if err := l.err(); err != nil {
 		return nil, err
 	}

@@ -87,14 +87,15 @@ func (l *loader) remarkRounding(s *Scenario) {
 	if slices.Max(added) == 0 {
 		return
 	}
-	var jobs, gpuHours float64
+	var jobs, gpuHours, asked float64
 	for i := 0; i < s.Jobs.Len() && (s.Horizon == 0 || s.Jobs.Submit(i) < s.Horizon); i++ {
-		if job := s.Jobs.Job(i); added[job.Request] > 0 {
+		job := s.Jobs.Job(i)
+		if asked += requests[job.Request].GPUs.Float() * job.Duration.Hours(); added[job.Request] > 0 {
 			jobs, gpuHours = jobs+1, gpuHours+added[job.Request].Float()*job.Duration.Hours()
 		}
 	}
 	if jobs > 0 {
-		l.remarkf("Kubernetes gives out whole GPUs, so the fractions of %s are rounded up, which adds %s.",
-			counted(jobs, "job"), counted(math.Round(gpuHours*10)/10, "GPU-hour"))
+		l.remarkf("Kubernetes gives out whole GPUs, so the fractions of %s are rounded up, which adds %s to the %s that the workload asks for.",
+			counted(jobs, "job"), counted(math.Round(gpuHours*10)/10, "GPU-hour"), number(math.Round(asked*10)/10))
 	}
 }

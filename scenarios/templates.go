@@ -2,7 +2,9 @@ package scenarios
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -102,6 +104,7 @@ func (l *loader) checkTemplates(setup policies.Setup) {
 			}
 			l.Addf(spec+"priorityClassName", "%s; or add it to the manifests", problem.Unknown("PriorityClass", name, names))
 		}
+		l.remarkIdleKeys(entry, setup)
 		if setup.OnKubernetes() {
 			continue
 		}
@@ -113,6 +116,16 @@ func (l *loader) checkTemplates(setup policies.Setup) {
 			if l.Has(spec + field) {
 				l.Addf(spec+field, "cannot be honoured by the scheduler %s; remove it, or choose kube", setup.Names.Scheduler.Name)
 			}
+		}
+	}
+}
+
+// remarkIdleKeys names the labels and annotations that are meant for a system which is not in use.
+func (l *loader) remarkIdleKeys(entry *templateEntry, setup policies.Setup) {
+	_, idle := setup.Groups()
+	for _, key := range slices.Sorted(maps.Keys(overlaid(entry.Metadata.Labels, entry.Metadata.Annotations))) {
+		if group, _, _ := strings.Cut(key, "/"); idle[group] != "" {
+			l.remarks = appendNew(l.remarks, fmt.Sprintf("Without %s, the templates' %s has no effect.", idle[group], key))
 		}
 	}
 }
@@ -166,8 +179,8 @@ func partOfAPool(template *manifests.Template, fleet *sim.Fleet, setup *policies
 	for i := range fleet.Pools {
 		if pool := &fleet.Pools[i]; !setup.OnKubernetes() && template.TellsNodesApart(pool) {
 			if some, all := template.Reach()(pool); some && !all {
-				return fmt.Sprintf("selects only some nodes of the pool %s, which the scheduler %s cannot honour; make those a pool of their own, or choose kube",
-					pool.Name, setup.Names.Scheduler.Name)
+				return fmt.Sprintf("selects only some nodes of the pool %s, which the scheduler %s cannot honour; %s, or choose kube",
+					pool.Name, setup.Names.Scheduler.Name, manifests.HowToSplit(pool))
 			}
 		}
 	}

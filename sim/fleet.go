@@ -40,6 +40,8 @@ type Pool struct {
 	Taints                []Taint
 	// NodeNames, if given, name the first nodes.
 	NodeNames []string
+	// NodeLabels, if given, hold the labels of each of those nodes that the others do not all share.
+	NodeLabels []map[string]string
 }
 
 // Domain gives each run of so many nodes of a pool its own value of a label.

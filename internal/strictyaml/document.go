@@ -59,7 +59,7 @@ func readFile(path string, limit int64) ([]byte, error) {
 // It returns an error only if the text is not one YAML document. Faults in its values wait
 // in the Document, so that the caller can add its own before it calls Err.
 func Decode[T any](file string, text []byte, overrides []string, into *T) (*Document, error) {
-	d := &Document{file: file, budget: &budget{scale: 1}}
+	d := &Document{file: file, budget: &budget{fileBytes: maxFileBytes, scale: 1}}
 	root, err := d.parse(text, "")
 	if err != nil {
 		return nil, problem.Problem{File: file, Line: err.line, Message: err.message}

@@ -17,12 +17,14 @@ const foreignScale = 4
 // Its limits on values and text hold for all its files together.
 type Reader struct{ budget budget }
 
-// NewReader returns a reader that has read nothing.
-func NewReader() *Reader { return &Reader{budget{scale: foreignScale, foreign: true}} }
+// NewReader returns a reader of files up to a size.
+func NewReader(fileBytes int) *Reader {
+	return &Reader{budget{fileBytes: fileBytes, scale: foreignScale, foreign: true}}
+}
 
 // ReadFile returns the contents of a file, or as much as Parse needs to refuse it as too large.
 func (r *Reader) ReadFile(path string) ([]byte, error) {
-	return readFile(path, foreignScale*maxFileBytes)
+	return readFile(path, int64(r.budget.fileBytes))
 }
 
 // Spent reports whether a limit has been passed, so that nothing more can be read.
@@ -103,6 +105,16 @@ func (f Foreign) Keys(path string) (keys []string) {
 		}
 	}
 	return keys
+}
+
+// Repeated returns the place at which the document first repeats one of some keys, or nil.
+func (f Foreign) Repeated(keys ...string) *problem.Problem {
+	for _, child := range f.d.root.children {
+		if slices.Contains(keys, child.key) && f.d.root.child(child.key) != child {
+			return &problem.Problem{File: f.d.file, Line: child.line}
+		}
+	}
+	return nil
 }
 
 // Split takes the entries out of the list at the path, as documents of their own. It reports whether there was a list.

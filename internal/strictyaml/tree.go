@@ -23,7 +23,8 @@ const (
 
 // budget counts what has been read against the limits.
 type budget struct {
-	scale             int // Of every limit but that on depth.
+	fileBytes         int // The most in one file.
+	scale             int // Of the limits on values and text.
 	values, textBytes int
 	foreign           bool // The documents are in another program's format.
 }
@@ -92,7 +93,7 @@ func (d *Document) parse(text []byte, override string) (*node, *syntaxError) {
 
 // eachDocument visits the documents in text that are not empty.
 func (d *Document) eachDocument(text []byte, visit func(*yaml.Node) *syntaxError) *syntaxError {
-	if limit := d.budget.scale * maxFileBytes; len(text) > limit {
+	if limit := d.budget.fileBytes; len(text) > limit {
 		return &syntaxError{message: fmt.Sprintf("is over the limit of %d MiB", limit>>20)}
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))

@@ -42,7 +42,7 @@ var (
 		kubeflow.org trainer.kubeflow.org ray.io jobset.x-k8s.io leaderworkerset.x-k8s.io workload.codeflare.dev sparkoperator.k8s.io
 		serving.kserve.io Workflow.argoproj.io CronWorkflow.argoproj.io WorkflowTemplate.argoproj.io Workload.kueue.x-k8s.io`)
 	unmodelledKinds = map[string]string{
-		"Node":                       "nodes from manifests; describe them under fleet",
+		"Node":                       "nodes among the manifests; name their file in the fleet, as in fleet: [{from: nodes.yaml}]",
 		"PodDisruptionBudget.policy": "disruption budgets, which change the victims of a preemption",
 		"node.k8s.io":                "runtime classes, which add overhead and constraints to pods",
 		"autoscaling":                "the scaling of services",

@@ -36,7 +36,7 @@ func (s *Set) AddDaemons(fleet *sim.Fleet) (remarks []string, err error) {
 		for _, id := range pools {
 			pool := &fleet.Pools[id]
 			if _, all := reach(pool); !all {
-				problems = append(problems, source.Problemf("spec.template.spec", "selects only some nodes of the pool %s; make those a pool of their own", pool.Name))
+				problems = append(problems, source.Problemf("spec.template.spec", "selects only some nodes of the pool %s; %s", pool.Name, HowToSplit(pool)))
 			} else if fault := addDaemon(fleet, pool, offered[id], requests); fault != "" {
 				problems = append(problems, source.Problemf("spec.template.spec", "%s", fault))
 			}

@@ -69,8 +69,9 @@ func (t *Template) reaches(fleet *sim.Fleet) bool {
 func nearestLabel(fleet *sim.Fleet, wanted corev1.NodeSelectorRequirement) string {
 	values := map[string][]string{}
 	for i := range fleet.Pools {
-		if pool := &fleet.Pools[i]; pool.MostNodes() > 0 {
-			for key, value := range NodeLabels(pool, 0) {
+		pool := &fleet.Pools[i]
+		for number := range min(pool.MostNodes(), max(1, len(pool.NodeLabels))) {
+			for key, value := range NodeLabels(pool, number) {
 				values[key] = append(values[key], value)
 			}
 		}

@@ -31,6 +31,9 @@ func NodeLabels(pool *sim.Pool, number int) map[string]string {
 	if labels[corev1.LabelHostname] == "" || pool.MostNodes() > 1 {
 		labels[corev1.LabelHostname] = pool.NodeName(number)
 	}
+	if number < len(pool.NodeLabels) {
+		maps.Copy(labels, pool.NodeLabels[number])
+	}
 	if pool.GPUModel != "" {
 		labels[ModelLabel] = ModelValue(pool.GPUModel)
 	}
@@ -38,6 +41,14 @@ func NodeLabels(pool *sim.Pool, number int) map[string]string {
 		labels[domain.Label] = pool.Name + "." + strconv.Itoa(number/domain.Nodes) // Not a dash: Kueue keeps domains and hostnames in one map.
 	}
 	return labels
+}
+
+// HowToSplit advises a user who must tell some of a pool's nodes from the others.
+func HowToSplit(pool *sim.Pool) string {
+	if pool.NodeLabels != nil {
+		return "name the label in its entry's split_by"
+	}
+	return "make those a pool of their own"
 }
 
 // Node returns a ready node as the API server would hold it. What it can allocate includes its daemons' share.

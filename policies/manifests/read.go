@@ -3,6 +3,7 @@ package manifests
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -18,9 +19,10 @@ import (
 )
 
 const (
-	maxFiles    = 10_000
-	maxObjects  = 100_000
-	maxProblems = 100
+	maxFileBytes = 16 << 20
+	maxFiles     = 10_000
+	maxObjects   = 100_000
+	maxProblems  = 100
 )
 
 // configurations are the kinds that are a program's own file, and so have no name and often live in a ConfigMap.
@@ -44,34 +46,53 @@ var (
 // reader gathers the documents of many files, and their problems.
 type reader struct {
 	*strictyaml.Reader
+	fileBytes int
 	documents []*Document
 	problems  []error
 	seen      map[string]bool // Files and folders, by their real paths.
+	except    map[string]bool // Likewise.
 	remarks   []string
+	digest    [sha256.Size]byte
 }
 
-func newReader() *reader { return &reader{Reader: strictyaml.NewReader(), seen: map[string]bool{}} }
+func newReader(fileBytes int) *reader {
+	return &reader{Reader: strictyaml.NewReader(fileBytes), fileBytes: fileBytes, seen: map[string]bool{}}
+}
 
-// Read reads files and folders, and applies the overrides for which IsOverride holds. It passes over the file except.
-// Its remarks say what it left out. Its error is problem.Problems, joined.
-func Read(paths, overrides []string, except string) (set *Set, remarks []string, err error) {
-	r := newReader()
-	r.seen[realPath(except)] = true
-	for _, path := range paths {
-		before := len(r.seen)
-		if files := r.readPath(path); files == 0 && len(r.seen) > before && len(r.problems) == 0 {
+// Input is where a set comes from.
+type Input struct {
+	// Paths name files and folders. Texts, by path, take the place of some files.
+	Paths []string
+	Texts map[string][]byte
+	// Except are the files to pass over in those folders.
+	Except []string
+	// Overrides holds each --set. Only those for which IsOverride holds apply.
+	Overrides []string
+}
+
+// Read returns the objects of an input. Its remarks say what it left out. Its error is problem.Problems, joined.
+func Read(input Input) (set *Set, remarks []string, err error) {
+	r := newReader(maxFileBytes)
+	r.except = map[string]bool{}
+	for _, path := range input.Except {
+		r.except[realPath(path)] = true
+	}
+	for _, path := range input.Paths {
+		if text, given := input.Texts[path]; given {
+			r.readText(path, text)
+		} else if files := r.readPath(path); files == 0 && len(r.problems) == 0 {
 			r.problems = append(r.problems, problem.Problem{File: path, Message: "holds no manifests, whose names end in .yaml, .yml or .json"})
 		}
 	}
-	set, err = r.finish(overrides)
+	set, err = r.finish(input.Overrides)
 	return set, r.remarks, err
 }
 
 // Parse is Read for the text of one file, which its problems call manifests.yaml.
 func Parse(text string, overrides ...string) (*Set, error) {
-	r := newReader()
-	r.readText("manifests.yaml", []byte(text))
-	return r.finish(overrides)
+	const name = "manifests.yaml"
+	set, _, err := Read(Input{Paths: []string{name}, Texts: map[string][]byte{name: []byte(text)}, Overrides: overrides})
+	return set, err
 }
 
 func (r *reader) finish(overrides []string) (*Set, error) {
@@ -82,7 +103,7 @@ func (r *reader) finish(overrides []string) (*Set, error) {
 		r.override(text)
 	}
 	r.checkDuplicates()
-	set := &Set{documents: r.documents}
+	set := &Set{documents: r.documents, Digest: fmt.Sprintf("%x", r.digest)}
 	if err := Join(append(r.problems, set.readCoreKinds()...)); err != nil {
 		return nil, err
 	}
@@ -146,7 +167,7 @@ func (r *reader) readFolder(path string) (files int) {
 	for _, entry := range entries {
 		name, inner := entry.Name(), filepath.Join(path, entry.Name())
 		switch info, err := os.Stat(inner); {
-		case strings.HasPrefix(name, "."):
+		case strings.HasPrefix(name, ".") || r.except[realPath(inner)]:
 		case toolFile.MatchString(name):
 			r.remarks = append(r.remarks, fmt.Sprintf(
 				"%s is not applied; if it changes any object, give Rackcast the output of kustomize build or helm template.", strictyaml.Printable(inner)))
@@ -158,9 +179,15 @@ func (r *reader) readFolder(path string) (files int) {
 }
 
 func (r *reader) readText(file string, text []byte) {
+	r.digest = sha256.Sum256(fmt.Appendf(nil, "%x %q %s", r.digest, filepath.Base(file), text))
+	if len(text) <= r.fileBytes {
+		text = asYAML(text)
+	}
 	trees, err := r.Parse(file, text)
 	if err != nil {
 		r.problems = append(r.problems, cmp.Or(templateIn(file, text, r.Spent()), err))
+	} else if len(trees) == 0 {
+		r.remarks = append(r.remarks, file+" holds no objects.")
 	}
 	for _, tree := range trees {
 		r.add(tree, schema.GroupVersionKind{})
@@ -185,6 +212,12 @@ func (r *reader) add(tree strictyaml.Foreign, implied schema.GroupVersionKind) {
 	if r.full() {
 		return
 	}
+	// The second would otherwise be skipped with the first.
+	if second := tree.Repeated("apiVersion", "kind"); second != nil {
+		second.Message = "a second object starts here; put a line of --- before it"
+		r.problems = append(r.problems, *second)
+		return
+	}
 	kind := schema.FromAPIVersionAndKind(cmp.Or(tree.Text("apiVersion"), implied.GroupVersion().String()), cmp.Or(tree.Text("kind"), implied.Kind))
 	items, isList := tree.Split("")
 	if itemKind, found := strings.CutSuffix(kind.Kind, "List"); found && slices.Contains(tree.Keys(""), "items") {
@@ -204,11 +237,13 @@ func (r *reader) add(tree strictyaml.Foreign, implied schema.GroupVersionKind) {
 		return
 	}
 	if kind.Kind == "" || kind.Version == "" {
-		r.problems = append(r.problems, tree.Problem("", "is not a Kubernetes object, which has an apiVersion and a kind; keep it out of manifests"))
+		r.problems = append(r.problems, tree.Problem("", "is not a Kubernetes object, which has an apiVersion and a kind; add those, or move it elsewhere"))
 		return
 	}
 	for _, path := range bookkeeping {
-		tree.Drop(path)
+		if path != "status" || d.GroupKind() != nodeKind { // A node's status is what it offers.
+			tree.Drop(path)
+		}
 	}
 	if d.GroupKind() != configMap || !r.addEmbedded(d) {
 		r.documents = append(r.documents, d)
@@ -218,7 +253,7 @@ func (r *reader) add(tree strictyaml.Foreign, implied schema.GroupVersionKind) {
 	}
 }
 
-var configMap = schema.GroupKind{Kind: "ConfigMap"}
+var configMap, nodeKind = schema.GroupKind{Kind: "ConfigMap"}, schema.GroupKind{Kind: "Node"}
 
 // addEmbedded takes the configurations in a ConfigMap, and reports whether there were any.
 func (r *reader) addEmbedded(d *Document) (found bool) {
@@ -254,7 +289,7 @@ func (r *reader) checkDuplicates() {
 		}
 		if other := first[id]; other == nil {
 			first[id] = d
-		} else if bearingOf(d) == modelled && (d.Name != "" || isConfiguration(d.GroupKind())) {
+		} else if (bearingOf(d) == modelled || d.GroupKind() == nodeKind) && (d.Name != "" || isConfiguration(d.GroupKind())) {
 			place := other.Problemf("", "")
 			r.problems = append(r.problems, d.Problemf("", "is also at %s:%d; keep one", place.File, place.Line))
 		}

@@ -72,7 +72,8 @@ func (t *Template) Selects() func(pool *sim.Pool, number int) bool {
 // TellsNodesApart reports whether the template's node selector or affinity may treat two nodes of a pool differently.
 func (t *Template) TellsNodesApart(pool *sim.Pool) bool {
 	varies := func(key string) bool {
-		return key == corev1.LabelHostname || slices.ContainsFunc(pool.Domains, func(d sim.Domain) bool { return d.Label == key })
+		return key == corev1.LabelHostname || slices.ContainsFunc(pool.Domains, func(d sim.Domain) bool { return d.Label == key }) ||
+			slices.ContainsFunc(pool.NodeLabels, func(own map[string]string) bool { _, has := own[key]; return has })
 	}
 	terms := slices.Clone(t.RequiredTerms())
 	if t.Spec.Affinity != nil && t.Spec.Affinity.NodeAffinity != nil {

@@ -1,17 +1,13 @@
 package kinds
 
 import (
-	"maps"
 	"slices"
 
-	"github.com/dustin/go-humanize/english"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	kueueapi "sigs.k8s.io/kueue/apis/kueue/v1beta2"
-	"sigs.k8s.io/kueue/pkg/controller/constants"
 
-	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/kueue"
 	"github.com/rackcast/rackcast/policies/manifests"
@@ -21,17 +17,11 @@ import (
 func (r *router) checkAdmits(submitter policies.Submitter, route kueue.Route) {
 	team, queue := r.Teams[submitter.Team], r.config.Queues[route.Queue]
 	namespace := r.Manifests.NamespaceLabels(team)
-	if name, given := submitter.Template.Labels[constants.WorkloadPriorityClassLabel]; given {
-		if _, found := r.config.Priorities[name]; !found {
-			r.failInScenario("templates", "the label %s names an %s; or add it to the manifests", constants.WorkloadPriorityClassLabel,
-				problem.Unknown("WorkloadPriorityClass", name, slices.Sorted(maps.Keys(r.config.Priorities))))
-		}
-	}
 	if r.settings != nil && !selects(r.config.Settings.ManagedJobsNamespaceSelector, namespace) {
 		r.fail(r.settings.Problemf("managedJobsNamespaceSelector",
 			"leaves out the namespace %.60q, whose jobs would bypass Kueue, which Rackcast does not model; label the Namespace in the manifests, or remove the selector", team))
 	}
-	r.checkTopology(submitter.Template, queue)
+	r.checkTemplate(submitter.Template, queue)
 	d := r.sources[queue]
 	if d == nil {
 		return // A built-in queue is open to all.
@@ -64,6 +54,17 @@ func selects(selector *metav1.LabelSelector, namespace labels.Set) bool {
 func (r *router) checkRunning(d *manifests.Document, policy kueueapi.StopPolicy) {
 	if policy != kueueapi.None {
 		r.fail(d.Problemf("spec.stopPolicy", "is %s, so the jobs that come to this queue would never be admitted; set it to None", policy))
+	}
+}
+
+// openStopped opens the stopped queues, to which no job comes by now, so that no engine meets a stop policy.
+// In Kueue too, a stopped queue's quota stays in its cohort.
+func (l *loader) openStopped() {
+	for _, queue := range l.config.Queues {
+		if *queue.Spec.StopPolicy != kueueapi.None && queue.Spec.CohortName != "" {
+			l.remarkf("%s is stopped, and still lends its quota to its cohort.", l.sources[queue])
+		}
+		queue.Spec.StopPolicy = new(kueueapi.None)
 	}
 }
 
@@ -114,29 +115,4 @@ func (r *router) whyNoNode(flavor *kueueapi.ResourceFlavor) string {
 		}
 	}
 	return ""
-}
-
-// checkTopology reports a template that asks for a level which no flavor of its queue has.
-func (r *router) checkTopology(template *manifests.Template, queue *kueueapi.ClusterQueue) {
-	for _, annotation := range [...]string{
-		kueueapi.PodSetRequiredTopologyAnnotation, kueueapi.PodSetPreferredTopologyAnnotation, kueueapi.PodSetSliceRequiredTopologyAnnotation,
-	} {
-		level, given := template.Annotations[annotation]
-		if !given {
-			continue
-		}
-		var levels []string
-		for _, group := range queue.Spec.ResourceGroups {
-			for _, quotas := range group.Flavors {
-				levels = append(levels, r.levels(r.flavor(quotas.Name))...)
-			}
-		}
-		has := "no flavor with a topologyName"
-		if slices.Sort(levels); len(levels) > 0 {
-			has = "only the levels " + english.WordSeries(slices.Compact(slices.Clone(levels)), "and")
-		}
-		if !slices.Contains(levels, level) {
-			r.failInScenario("templates", "the annotation %s asks for the level %.100q, and the jobs' ClusterQueue, %.60q, has %s", annotation, level, queue.Name, has)
-		}
-	}
 }

@@ -72,7 +72,7 @@ func oneOf[T ~string](c *checker, path string, value *T, valid ...T) {
 		for i := range valid {
 			names[i] = string(valid[i])
 		}
-		c.addf(path, "%s", problem.Unknown("value", string(*value), names))
+		c.addf(path, "%s (in %s)", problem.Unknown("value", string(*value), names), Release)
 	}
 }
 

@@ -43,17 +43,21 @@ type loader struct {
 // Load returns the installation that a setting's manifests describe or, if they have no ClusterQueue, one of equal shares.
 // It names whatever would keep all of a submitter's jobs out. Its error is problem.Problems, joined.
 func Load(setting *policies.Setting) (config *kueue.Config, remarks []string, err error) {
-	l := &loader{Setting: setting, sources: map[metav1.Object]*manifests.Document{}, said: map[string]bool{}, config: &kueue.Config{
-		Fleet: setting.Fleet, Settings: defaultSettings(),
-		Priorities: map[string]int32{}, Checks: map[string]units.Time{}, Routes: map[kueue.Origin]kueue.Route{},
-	}}
+	l := newLoader(setting)
 	// Each step takes it that those before it found nothing wrong.
-	for _, step := range []func(){l.read, l.checkReferences, l.route} {
+	for _, step := range []func(){l.read, l.checkReferences, l.route, l.openStopped} {
 		if step(); len(l.problems) > 0 {
 			return nil, nil, manifests.Join(l.problems)
 		}
 	}
 	return l.config, l.remarks, nil
+}
+
+func newLoader(setting *policies.Setting) *loader {
+	return &loader{Setting: setting, sources: map[metav1.Object]*manifests.Document{}, said: map[string]bool{}, config: &kueue.Config{
+		Fleet: setting.Fleet, Settings: defaultSettings(),
+		Priorities: map[string]int32{}, Checks: map[string]units.Time{}, Routes: map[kueue.Origin]kueue.Route{},
+	}}
 }
 
 // fail records a problem, unless it is nil or another submitter has met it already.

@@ -80,11 +80,29 @@ func (l *loader) timeChecks(queue *kueueapi.ClusterQueue) {
 		delay, stated := l.Choice.Checks[name]
 		switch at, found := find(l.checks, name); {
 		case !found:
-			l.fail(undefined(l.sources[queue], fmt.Sprint("spec.admissionChecksStrategy.admissionChecks.", i), "AdmissionCheck", name, namesOf(l.checks)))
+			l.fail(undefined(l.sources[queue], fmt.Sprint(checksPath, ".", i), "AdmissionCheck", name, namesOf(l.checks)))
 		case !stated:
 			l.fail(l.sources[l.checks[at]].Problemf("", "takes a time that only its controller knows; state it in the scenario, as in policy: {checks: {%s: 5m}}", name))
 		default:
 			l.config.Checks[name] = delay
+			l.checkProvisioning(queue, i, l.checks[at])
+		}
+	}
+}
+
+// checkProvisioning refuses a queue's rule under which Kueue would choose a topology only after nodes have been added.
+func (l *loader) checkProvisioning(queue *kueueapi.ClusterQueue, index int, check *kueueapi.AdmissionCheck) {
+	if check.Spec.ControllerName != kueueapi.ProvisioningRequestControllerName {
+		return
+	}
+	only := queue.Spec.AdmissionChecksStrategy.AdmissionChecks[index].OnFlavors
+	for _, group := range queue.Spec.ResourceGroups {
+		for _, quotas := range group.Flavors {
+			at, found := find(l.config.Flavors, quotas.Name)
+			if found && l.config.Flavors[at].Spec.TopologyName != nil && (len(only) == 0 || slices.Contains(only, quotas.Name)) {
+				l.fail(l.sources[queue].Problemf(fmt.Sprint(checksPath, ".", index), "puts off the choice of a topology on the flavor %s until nodes are provisioned, "+
+					"which this version of Rackcast does not model; remove the check, or keep it to other flavors with onFlavors", quotas.Name))
+			}
 		}
 	}
 }

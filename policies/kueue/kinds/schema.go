@@ -29,6 +29,8 @@ const (
 	mostFlavorEntries = 8
 )
 
+const checksPath = "spec.admissionChecksStrategy.admissionChecks"
+
 func (c *checker) clusterQueue(queue *kueueapi.ClusterQueue) {
 	spec := &queue.Spec
 	if spec.CohortName != "" {
@@ -60,9 +62,13 @@ func (c *checker) clusterQueue(queue *kueueapi.ClusterQueue) {
 	if scope := spec.AdmissionScope; scope != nil {
 		c.require("spec.admissionScope.admissionMode")
 		oneOf(c, "spec.admissionScope.admissionMode", &scope.AdmissionMode, kueueapi.NoAdmissionFairSharing, kueueapi.UsageBasedAdmissionFairSharing)
+		if scope.AdmissionMode == kueueapi.UsageBasedAdmissionFairSharing {
+			c.addf("spec.admissionScope.admissionMode", "this version of Rackcast does not model %s, which orders jobs by their LocalQueues' past usage; remove admissionScope",
+				scope.AdmissionMode)
+		}
 	}
 	if strategy := spec.AdmissionChecksStrategy; strategy != nil {
-		const path = "spec.admissionChecksStrategy.admissionChecks"
+		const path = checksPath
 		c.count(path, len(strategy.AdmissionChecks), 1, mostChecks)
 		for i, rule := range strategy.AdmissionChecks[:min(len(strategy.AdmissionChecks), mostChecks)] {
 			c.reference(fmt.Sprint(path, ".", i, ".name"), string(rule.Name))

@@ -53,8 +53,7 @@ func (l *loader) readSettings(d *manifests.Document) {
 	c.podsReady(settings.WaitForPodsReady)
 	c.fairSharing(settings)
 	c.gates(settings.FeatureGates)
-	c.add(metavalidation.ValidateLabelSelector(settings.ManagedJobsNamespaceSelector,
-		metavalidation.LabelSelectorValidationOptions{}, field.NewPath("managedJobsNamespaceSelector")))
+	c.managedNamespaces(settings)
 	if resources := settings.Resources; resources != nil {
 		if len(resources.DeviceClassMappings) > 0 {
 			c.addf("resources.deviceClassMappings", "this version of Rackcast does not model dynamic resource allocation; remove it")
@@ -69,7 +68,18 @@ func (l *loader) readSettings(d *manifests.Document) {
 	l.fail(c.problems.Err())
 }
 
-func notNegative[T int32 | int64 | float64](c *checker, path string, value T) {
+func (c *checker) managedNamespaces(settings *configapi.Configuration) {
+	const path = "managedJobsNamespaceSelector"
+	selector := settings.ManagedJobsNamespaceSelector
+	c.add(metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, field.NewPath(path)))
+	for _, name := range [...]string{metav1.NamespaceSystem, *settings.Namespace} {
+		if selects(selector, map[string]string{corev1.LabelMetadataName: name}) {
+			c.addf(path, "matches the namespace %.60q, with which Kueue does not start; leave that one out", name)
+		}
+	}
+}
+
+func notNegative[T int32 | int64](c *checker, path string, value T) {
 	if value < 0 {
 		c.addf(path, "cannot be negative")
 	}
@@ -101,13 +111,8 @@ func (c *checker) fairSharing(settings *configapi.Configuration) {
 			c.addf("fairSharing.preemptionStrategies", "needs %s, %s, or both in that order", both[0], both[1])
 		}
 	}
-	if sharing := settings.AdmissionFairSharing; sharing != nil {
-		const path = "admissionFairSharing."
-		notNegative(c, path+"usageHalfLifeTime", int64(sharing.UsageHalfLifeTime.Duration))
-		notNegative(c, path+"usageSamplingInterval", int64(sharing.UsageSamplingInterval.Duration))
-		for _, name := range slices.Sorted(maps.Keys(sharing.ResourceWeights)) {
-			notNegative(c, path+"resourceWeights."+string(name), sharing.ResourceWeights[name])
-		}
+	if settings.AdmissionFairSharing != nil {
+		c.addf("admissionFairSharing", "this version of Rackcast does not model the ordering of jobs by their LocalQueues' past usage; remove it")
 	}
 }
 
