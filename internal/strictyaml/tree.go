@@ -120,6 +120,7 @@ var (
 	// It names no line for the first, and none for the faults that this matches.
 	placelessError = regexp.MustCompile(`anchor '|UTF|Unicode|control char|surrogate`)
 	indentTab      = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*[^\s#]`)
+	codeFence      = regexp.MustCompile("(?m)^```")
 	hardSpace      = regexp.MustCompile(`(?m)^[^#"'\n]*\x{a0}`)
 )
 
@@ -131,6 +132,9 @@ func explain(err error, text []byte) *syntaxError {
 	cause := parts[2]
 	if tab := indentTab.FindIndex(text); tab != nil && (strings.Contains(cause, "tab char") || strings.Contains(cause, "cannot start")) {
 		return &syntaxError{lineOf(tab), "is indented with a tab; YAML allows only spaces"}
+	}
+	if fence := codeFence.FindIndex(text); fence != nil && strings.Contains(cause, "cannot start") {
+		return &syntaxError{lineOf(fence), "has a Markdown code fence, as text copied from a page may; remove each line of backticks"}
 	}
 	if space := hardSpace.FindIndex(text); space != nil {
 		return &syntaxError{lineOf(space), "has a no-break space, as text copied from a page may; type a plain space in its place"}

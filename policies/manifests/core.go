@@ -85,8 +85,9 @@ func (s *Set) readCoreKinds() (problems []error) {
 			problems = append(problems, read(s, d))
 		}
 	}
+	first := s.DefaultPriorityClass()
 	for _, class := range s.PriorityClasses {
-		if first := s.DefaultPriorityClass(); class.GlobalDefault && class != first {
+		if class.GlobalDefault && class != first {
 			problems = append(problems, s.Source(class).Problemf("globalDefault", "is also true of %s, and Kubernetes allows only one", first.Name))
 		}
 	}

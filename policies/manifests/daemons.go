@@ -92,7 +92,7 @@ func overheads(fleet *sim.Fleet, offered []sim.Resources) (remarks []string) {
 	pools := map[string][]string{}
 	for i := range fleet.Pools {
 		if pool := &fleet.Pools[i]; len(pool.Daemons) > 0 {
-			amount := fmt.Sprintf("%s, %v of CPU and %v of memory",
+			amount := fmt.Sprintf("%s, %v CPU and %v of memory",
 				english.Plural(len(pool.Daemons), "pod", ""), offered[i].CPU-pool.Node.CPU, offered[i].Memory-pool.Node.Memory)
 			if pools[amount] == nil {
 				amounts = append(amounts, amount)

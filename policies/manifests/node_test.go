@@ -82,8 +82,8 @@ func TestDaemonsTakeTheirRequestsFromTheNodesThatRunThem(t *testing.T) {
 		daemon("nowhere", "nodeSelector: {tier: train}, containers: [{name: a, image: a}]")).AddDaemons(fleet)
 	expectEqual(t, "remarks", []any{remarks, err}, []any{[]string{
 		"DaemonSet nowhere runs nowhere: no node has the label tier=train (nearest: tier=training).",
-		"DaemonSets take 1 pod, 2 of CPU and 2Gi of memory from each node in gpu.",
-		"DaemonSets take 2 pods, 3 of CPU and 2Gi of memory from each node in cpu.",
+		"DaemonSets take 1 pod, 2 CPU and 2Gi of memory from each node in gpu.",
+		"DaemonSets take 2 pods, 3 CPU and 2Gi of memory from each node in cpu.",
 	}, nil})
 	expectEqual(t, "left to jobs", fmt.Sprint(fleet.Pools[0].Node, fleet.Pools[1].Node), "{8 62 510Gi []} {0 5 30Gi []}")
 	expectEqual(t, "allocatable", new(Node(fleet, sim.NodeID{Pool: 1}).Status.Allocatable).Cpu().String(), "8")

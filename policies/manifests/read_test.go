@@ -152,6 +152,7 @@ func TestBadManifests(t *testing.T) {
 		{classHigh + "globalDefault: true\n---\n" + strings.Replace(classHigh, "high", "low", 1) + "globalDefault: true", "is also true of high"},
 		{named("Team_A"), "Namespace Team_A: metadata.name: invalid value"},
 		{strings.ReplaceAll(namespaceA, "  ", "\t"), "manifests.yaml:4: is indented with a tab"},
+		{"```yaml\n" + clean + "```", "manifests.yaml:1: has a Markdown code fence"},
 		{"replicas: 3", "manifests.yaml:1: is not a Kubernetes object"},
 		{"{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, max: {nvidia.com/gpu: 8}}]}}",
 			"gives 8 nvidia.com/gpu to every container that asks for none"},
