@@ -21,6 +21,7 @@ import (
 	"github.com/rackcast/rackcast/policies/classic"
 	kubesystem "github.com/rackcast/rackcast/policies/kube/system"
 	kubeupstream "github.com/rackcast/rackcast/policies/kube/upstream"
+	kueuesystem "github.com/rackcast/rackcast/policies/kueue/system"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -52,6 +53,7 @@ func Policies(plugins ...Plugin) policies.Table {
 		Placements:  classic.Placements(),
 		Autoscalers: map[string]func() sim.Autoscaler{},
 
+		AdmissionSystems: map[string]policies.System[sim.Admission]{"kueue": kueuesystem.New()},
 		SchedulerSystems: map[string]policies.System[sim.Scheduler]{"kube": kubesystem.New(plugins...)},
 	}
 }

@@ -1,0 +1,153 @@
+package fast
+
+// account numbers the pairs of a flavor and a resource within one tree.
+type account int32
+
+type amount struct {
+	account account
+	size    int64
+}
+
+// cell is one account of a queue or a cohort.
+type cell struct {
+	// A cohort's usage and quota include what its children do not keep to themselves.
+	usage, quota int64
+	// kept is the part of the quota that is not lent.
+	kept int64
+	// ceiling is the quota plus the borrowing limit, or unlimited.
+	ceiling int64
+	// potential is what would be available if nothing were in use.
+	potential int64
+	// lendable is the parent's potential, summed over the flavors of this resource.
+	lendable float64
+}
+
+const unlimited = 1 << 62
+
+func (c *cell) keptFree() int64 { return max(0, c.kept-c.usage) }
+
+// node is a cohort, or the quota side of a queue.
+type node struct {
+	parent  *node
+	cohorts []*node
+	queues  []*queue
+	cells   []cell
+	height  int
+
+	weight float64
+	// resources has, for each resource, the accounts that the node has quota in.
+	resources [][]account
+	// lastShare and lastTop are good while their flags are set.
+	lastShare            share
+	lastTop              float64
+	knowsShare, knowsTop bool
+	// The last pass of a search in which the node was above the preemptor, and had no more victims.
+	aboveIn, spentIn uint64
+}
+
+// share is a node's dominant share of what its parent can lend, over its weight.
+type share struct {
+	value     float64
+	borrowing bool
+}
+
+// shift adds to an account's usage, here and as far up as it is felt.
+func (n *node) shift(a account, size int64) {
+	for size != 0 {
+		c := &n.cells[a]
+		lent := max(0, c.usage-c.kept)
+		c.usage, n.knowsShare = c.usage+size, false
+		if n = n.parent; n == nil {
+			return
+		}
+		size, n.knowsTop = max(0, c.usage-c.kept)-lent, false
+	}
+}
+
+func (n *node) shiftAll(amounts []amount, sign int64) {
+	for _, each := range amounts {
+		n.shift(each.account, sign*each.size)
+	}
+}
+
+// available is negative while quota is overcommitted.
+func (n *node) available(a account) int64 {
+	c := &n.cells[a]
+	if n.parent == nil {
+		return c.quota - c.usage
+	}
+	return min(c.keptFree()+n.parent.available(a), c.ceiling-c.usage)
+}
+
+// covers reports whether so many times each amount is available.
+func (n *node) covers(amounts []amount, times int64) bool {
+	for _, each := range amounts {
+		if n.available(each.account) < times*each.size {
+			return false
+		}
+	}
+	return true
+}
+
+// overQuota reports whether any of some accounts is.
+func (n *node) overQuota(accounts []account) bool {
+	for _, a := range accounts {
+		if c := &n.cells[a]; c.usage > c.quota {
+			return true
+		}
+	}
+	return false
+}
+
+// level returns the height of the lowest node on the way up whose own quota has room for a request,
+// or else the root's, and whether there is such a node below the root.
+func (n *node) level(a account, size int64) (height int, belowRoot bool) {
+	for ; n.parent != nil; n = n.parent {
+		c := &n.cells[a]
+		if c.usage+size <= c.quota {
+			return n.height, true
+		}
+		size -= c.keptFree()
+	}
+	return n.height, false
+}
+
+func (n *node) share() share {
+	if n.knowsShare {
+		return n.lastShare
+	}
+	var s share
+	for _, accounts := range n.resources {
+		var borrowed int64
+		for _, a := range accounts {
+			borrowed += max(0, n.cells[a].usage-n.cells[a].quota)
+		}
+		if borrowed == 0 {
+			continue
+		}
+		s.borrowing = true
+		if lendable := n.cells[accounts[0]].lendable; lendable > 0 {
+			s.value = max(s.value, float64(borrowed)*perMille/lendable)
+		}
+	}
+	s.value /= n.weight
+	n.lastShare, n.knowsShare = s, true
+	return s
+}
+
+// perMille scales shares as upstream does, so that they round alike.
+const perMille = 1000
+
+// topShare returns the highest share among a cohort's children.
+func (n *node) topShare() float64 {
+	if !n.knowsTop {
+		n.lastTop, n.knowsTop = 0, true
+		for _, cohort := range n.cohorts {
+			n.lastTop = max(n.lastTop, cohort.share().value)
+		}
+		for _, q := range n.queues {
+			n.lastTop = max(n.lastTop, q.share().value)
+		}
+	}
+	return n.lastTop
+}

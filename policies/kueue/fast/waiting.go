@@ -1,0 +1,144 @@
+package fast
+
+import "slices"
+
+// waiting is a queue's workloads that want quota. A retry wakes all the parked ones and they are
+// then parked again in order, so the parked are a prefix of one line, and a retry only moves a cursor.
+type waiting struct {
+	line line
+	// cursor is where the parked part of the line ends.
+	cursor key
+	// fresh are not parked, though they come before the cursor. A StrictFIFO queue has only these.
+	fresh line
+	// aside are parked, wherever they would come.
+	aside line
+	// sticky has issued preemptions, and comes before all others unless it is parked.
+	sticky       *entry
+	stickyParked bool
+	// resuming would go on with their last search for flavors.
+	resuming []*entry
+	// shelves hold the classes that have members in the line, the highest priority first.
+	shelves    []*shelf
+	allShelves map[shelfKey]*shelf
+}
+
+// whereabouts says which list a workload is in.
+type whereabouts uint8
+
+const (
+	nowhere whereabouts = iota
+	inLine
+	inFresh
+	inAside
+	isSticky
+	holding
+)
+
+func (q *queue) enqueue(w *entry) {
+	if w.key = (key{-w.class.priority, w.Stamp}); w.key.before(q.cursor) {
+		q.put(w, inFresh)
+	} else {
+		q.put(w, inLine)
+	}
+	q.wake()
+}
+
+func (q *queue) wake() {
+	if !q.busy {
+		q.busy, q.tree.busy = true, append(q.tree.busy, q)
+	}
+}
+
+// put moves a waiting workload to another list, or to none.
+func (q *queue) put(w *entry, to whereabouts) {
+	switch w.where {
+	case inLine:
+		q.line.remove(w.key)
+		q.leaveClass(w)
+	case inFresh:
+		q.fresh.remove(w.key)
+	case inAside:
+		q.aside.remove(w.key)
+	case isSticky:
+		q.sticky = nil
+	}
+	switch w.where = to; to {
+	case inLine:
+		q.line.insert(w.key, w)
+		q.joinClass(w)
+	case inFresh:
+		q.fresh.insert(w.key, w)
+	case inAside:
+		q.aside.insert(w.key, w)
+	case isSticky:
+		q.sticky, q.stickyParked = w, false
+	}
+}
+
+// head returns the first workload that is not parked, or nil.
+func (q *queue) head() *entry {
+	switch {
+	case q.sticky != nil && !q.stickyParked:
+		return q.sticky
+	case !q.fresh.empty():
+		return q.fresh.at(spot{}).entry
+	case q.cursor == lastKey:
+		return nil
+	}
+	if first := q.line.at(q.line.seek(q.cursor)); first != nil {
+		return first.entry
+	}
+	q.cursor = lastKey
+	return nil
+}
+
+func (q *queue) park(head *entry) {
+	switch head.where {
+	case isSticky:
+		q.stickyParked = true
+	case inFresh:
+		q.put(head, inLine)
+	default:
+		q.cursor = key{head.key.major, head.key.minor + 1}
+	}
+}
+
+func (q *queue) stick(head *entry) {
+	if q.sticky != nil {
+		q.put(q.sticky, inAside)
+	}
+	q.put(head, isSticky)
+}
+
+// retry wakes the parked workloads.
+func (q *queue) retry() {
+	if q.line.empty() && q.aside.empty() && q.sticky == nil {
+		return
+	}
+	for _, others := range [...]*line{&q.fresh, &q.aside} {
+		for !others.empty() {
+			q.put(others.at(spot{}).entry, inLine)
+		}
+	}
+	q.cursor, q.stickyParked = firstKey, false
+	q.wake()
+}
+
+// setResume records where a workload's next search for flavors starts.
+func (q *queue) setResume(w *entry, resume []int) {
+	if was, is := len(w.resume) > 0, len(resume) > 0; is && !was {
+		q.resuming = append(q.resuming, w)
+	} else if was && !is {
+		q.resuming = slices.DeleteFunc(q.resuming, func(other *entry) bool { return other == w })
+	}
+	w.resume = append(w.resume[:0], resume...)
+}
+
+// changed follows any change to the queue's holders, after which every search for flavors starts afresh.
+func (q *queue) changed() {
+	for _, w := range q.resuming {
+		w.resume = w.resume[:0]
+	}
+	q.resuming = q.resuming[:0]
+	q.tree.changes++
+}
