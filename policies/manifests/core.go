@@ -85,6 +85,13 @@ func (s *Set) readCoreKinds() (problems []error) {
 			problems = append(problems, read(s, d))
 		}
 	}
+	s.labelsIn, s.rangesIn = map[string]map[string]string{}, map[string][]*corev1.LimitRange{}
+	for _, namespace := range s.Namespaces {
+		s.labelsIn[namespace.Name] = namespace.Labels
+	}
+	for _, limitRange := range s.LimitRanges {
+		s.rangesIn[limitRange.Namespace] = append(s.rangesIn[limitRange.Namespace], limitRange)
+	}
 	first := s.DefaultPriorityClass()
 	for _, class := range s.PriorityClasses {
 		if class.GlobalDefault && class != first {

@@ -26,12 +26,7 @@ type Limits struct {
 
 // LimitsIn returns the limits of a namespace, or nil.
 func (s *Set) LimitsIn(namespace string) *Limits {
-	limits := &Limits{}
-	for _, limitRange := range s.LimitRanges {
-		if limitRange.Namespace == namespace {
-			limits.ranges = append(limits.ranges, limitRange)
-		}
-	}
+	limits := &Limits{ranges: s.rangesIn[namespace]}
 	if len(limits.ranges) == 0 {
 		return nil
 	}

@@ -23,6 +23,9 @@ type Set struct {
 
 	documents []*Document
 	sources   map[metav1.Object]*Document
+	// labelsIn and rangesIn are by namespace.
+	labelsIn map[string]map[string]string
+	rangesIn map[string][]*corev1.LimitRange
 }
 
 // InGroups returns the documents of some API groups, in the order read. A program's configuration
@@ -36,8 +39,8 @@ func (s *Set) Source(object metav1.Object) *Document { return s.sources[object] 
 
 // NamespaceLabels returns the labels of a namespace. One that is not in the set has only that of its name.
 func (s *Set) NamespaceLabels(name string) map[string]string {
-	if i := slices.IndexFunc(s.Namespaces, func(namespace *corev1.Namespace) bool { return namespace.Name == name }); i >= 0 {
-		return s.Namespaces[i].Labels
+	if labels, found := s.labelsIn[name]; found {
+		return labels
 	}
 	return map[string]string{corev1.LabelMetadataName: name}
 }
