@@ -45,8 +45,6 @@ func FindSettings(set *manifests.Set) (found *manifests.Document, _ error) {
 			problems = append(problems, document.Problemf("kind", "%s", problem.Unknown("kind", document.Kind, []string{settingsKind})))
 		case document.Version != configv1.SchemeGroupVersion.Version:
 			problems = append(problems, document.Problemf("apiVersion", "%s does not read version %s; valid: %s", Release, document.Version, configv1.SchemeGroupVersion))
-		case found != nil:
-			problems = append(problems, document.Problemf("", "a run has one scheduler, and this is a second configuration; list both as profiles of one"))
 		default:
 			found = document
 		}

@@ -3,7 +3,6 @@
 package kubetest
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -49,16 +48,16 @@ func Draw(seed uint64, schedulers ...string) *Scenario {
 	return s
 }
 
-// Prepare readies a system for the scenario, and turns away the jobs that it screens out.
-func (s *Scenario) Prepare(t testing.TB, system policies.System[sim.Scheduler]) *policies.Plan[sim.Scheduler] {
+// Setting returns what a system is prepared with.
+func (s *Scenario) Setting(t testing.TB) *policies.Setting {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "manifests.yaml")
 	if err := os.WriteFile(file, []byte(strings.Join(s.Manifests, "\n---\n")), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	setting := &policies.Setting{Choice: s.Choice, Fleet: s.Fleet, Manifests: new(manifests.Set), Teams: Teams[:], OnKubernetes: true}
-	var err error
 	if len(s.Manifests) > 0 {
+		var err error
 		if setting.Manifests, _, err = manifests.Read(manifests.Input{Paths: []string{file}}); err != nil {
 			t.Fatal(err)
 		}
@@ -72,13 +71,19 @@ func (s *Scenario) Prepare(t testing.TB, system policies.System[sim.Scheduler]) 
 			setting.Submitters = append(setting.Submitters, policies.Submitter{Team: job.Team, Template: template})
 		}
 	}
-	plan, err := system.Prepare(setting)
+	return setting
+}
+
+// Prepare readies a system for the scenario, and turns away the jobs that it screens out.
+func (s *Scenario) Prepare(t testing.TB, system policies.System[sim.Scheduler]) *policies.Plan[sim.Scheduler] {
+	t.Helper()
+	plan, err := system.Prepare(s.Setting(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for i := range s.Jobs {
 		if job := &s.Jobs[i]; job.Shape != nil && plan.Screen != nil {
-			if job.Misfit = cmp.Or(job.Misfit, plan.Screen(&job.JobSpec)); job.Misfit != "" {
+			if job.Misfit = plan.Screen(&job.JobSpec); job.Misfit != "" {
 				job.Shape = nil
 			}
 		}
