@@ -2,20 +2,23 @@ package scenarios
 
 import (
 	"embed"
+	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/rackcast/rackcast/internal/problem"
 )
 
-//go:embed examples/*.yaml
+// An example is a scenario, and perhaps a folder of the same name with its manifests.
+//
+//go:embed examples
 var examples embed.FS
 
 // Examples returns the names of the embedded scenarios.
 func Examples() []string {
-	files, _ := examples.ReadDir("examples") // The folder is embedded.
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = strings.TrimSuffix(file.Name(), ".yaml")
+	names, _ := fs.Glob(examples, "examples/*.yaml") // The pattern is valid.
+	for i, name := range names {
+		names[i] = strings.TrimSuffix(path.Base(name), ".yaml")
 	}
 	return names
 }
@@ -26,5 +29,10 @@ func Example(name string) (Source, error) {
 	if err != nil {
 		return Source{}, problem.Newf("%s", problem.Unknown("example", name, Examples()))
 	}
-	return Source{Path: name + ".yaml", Text: text}, nil
+	source := Source{Path: name + ".yaml", Text: text, Manifests: map[string][]byte{}}
+	files, _ := examples.ReadDir("examples/" + name) // Most have no such folder.
+	for _, file := range files {
+		source.Manifests[file.Name()], _ = examples.ReadFile(path.Join("examples", name, file.Name()))
+	}
+	return source, nil
 }

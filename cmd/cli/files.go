@@ -18,8 +18,8 @@ func forceFlag(command *cobra.Command) *bool {
 
 // writeNew writes a file whole or not at all, and over another only if forced.
 func writeNew(path string, force bool, fill func(io.Writer) error) (err error) {
-	if _, err := os.Lstat(path); err == nil && !force {
-		return problem.Problem{File: path, Message: "already exists; choose another name, or pass --force to replace it"}
+	if err := checkNew(path, force); err != nil {
+		return err
 	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -34,6 +34,13 @@ func writeNew(path string, force bool, fill func(io.Writer) error) (err error) {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
+}
+
+func checkNew(path string, force bool) error {
+	if _, err := os.Lstat(path); err == nil && !force {
+		return problem.Problem{File: path, Message: "already exists; choose another name, or pass --force to replace it"}
+	}
+	return nil
 }
 
 func isYAML(path string) bool {

@@ -23,7 +23,7 @@ const (
 // shareEqually gives each team a ClusterQueue with an equal share of the fleet, which the others may borrow.
 func (l *loader) shareEqually() {
 	c := l.config
-	l.remarkf("With no ClusterQueue in the manifests, each team has a queue with an equal share of the fleet, which the others may borrow. Nothing is preempted.")
+	l.remarkf("With no ClusterQueue in the manifests, each team has a queue with an equal share of the fleet, which the others may borrow and Kueue does not reclaim.")
 	if unused := len(c.Flavors) + len(c.Cohorts) + len(c.Topologies) + len(l.locals); unused > 0 {
 		l.remarkf("Without a ClusterQueue, the manifests' flavors, cohorts, topologies and LocalQueues have no effect: %s.", english.Plural(unused, "object", ""))
 	}
