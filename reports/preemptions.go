@@ -12,6 +12,15 @@ import (
 	"github.com/rackcast/rackcast/sim/results"
 )
 
+// ruleSettings has the setting to change for each rule of preemption.
+var ruleSettings = map[string]string{
+	"priority":                "Pod priority, in kube-scheduler",
+	"priority in queue":       "Kueue's withinClusterQueue",
+	"reclaim":                 "Kueue's reclaimWithinCohort",
+	"reclaim while borrowing": "Kueue's borrowWithinCohort",
+	"fair-share preemption":   "Kueue's fairSharing, with reclaimWithinCohort",
+}
+
 func teamName(name string) string { return cmp.Or(name, "(no team)") }
 
 // lostWork writes "120 GPU-hours of work ($240)".
@@ -62,7 +71,7 @@ func (r *run) preemptionsSection() page.Section {
 			const each = 14
 			bars.Rows = append(bars.Rows, chart.Bar{
 				Label: human.Clip(by, each) + " → " + human.Clip(victim, each), Parts: []float64{pair.GPUHours},
-				Note: human.Compact(pair.GPUHours) + when(r.priced, ", "+human.Optional(pair.Cost, human.CompactDollars)),
+				Note: human.Compact(pair.GPUHours) + when(r.priced, " ("+human.Optional(pair.Cost, human.CompactDollars)+")"),
 			})
 		}
 	}
@@ -81,9 +90,9 @@ func (r *run) preemptionsSection() page.Section {
 				when(len(bars.Rows) < count, fmt.Sprintf("The %d that lost most, of %s.", len(bars.Rows), human.Plural(count, "pair")))),
 		}
 	}
-	rules := r.lossTable("preemption-rules", "Preemptions by rule", "Rule")
+	rules := r.lossTable("preemption-rules", "Preemptions by rule", "Rule", "Allowed by")
 	for _, rule := range slices.Sorted(maps.Keys(all.Rules)) {
-		rules.Rows = append(rules.Rows, r.lossRow(all.Rules[rule], page.Name(cmp.Or(rule, human.None))))
+		rules.Rows = append(rules.Rows, r.lossRow(all.Rules[rule], page.Name(cmp.Or(rule, human.None)), page.Text(cmp.Or(ruleSettings[rule], human.None))))
 	}
 	section.Blocks = []page.Block{block, {Heading: rules.Label, Table: rules}}
 	if len(r.teams) > 1 {

@@ -16,6 +16,8 @@ var stuckNames = map[results.StuckCause]string{
 	results.Unplaced: "No node", results.Unadmitted: "No quota", results.NotWorking: "Not working",
 }
 
+const podsReadyEvicts = "With waitForPodsReady, Kueue evicts a job whose pods find no nodes in time, and admits it again."
+
 // stuckJobs has a finding for each cause of a stall.
 func (r *run) stuckJobs() (findings []page.Finding) {
 	for _, stuck := range r.Stuck {
@@ -52,7 +54,7 @@ func (r *run) whyStuck(stuck results.Stuck) page.Finding {
 		return page.Finding{
 			Lead: "A loop of retries caught " + jobs + ": " + named(first.ID) + " was stopped " + times(first.Stops) + ".",
 			Detail: sentences("No other job preempted it in the end.",
-				when(r.underKueue(), "With waitForPodsReady, Kueue evicts a job whose pods find no nodes in time, and admits it again.")),
+				when(r.underKueue(), podsReadyEvicts)),
 		}
 	case results.HalfPlaced:
 		lead := "A deadlock of half-placed gangs holds " + gpuCount(stuck.HeldGPUs) + ": " + jobs + "."
@@ -118,7 +120,11 @@ func (r *run) troubledSection() page.Section {
 			table.Rows = append(table.Rows, historyRow(job, job.State))
 		}
 		table.Drop("Pods with nodes", "GPUs held")
-		section.Blocks = append(section.Blocks, page.Block{Heading: table.Label, Table: table})
+		unprovoked := slices.ContainsFunc(r.MostStopped, func(job results.JobHistory) bool { return job.Stops > job.Preemptions })
+		section.Blocks = append(section.Blocks, page.Block{
+			Heading: table.Label, Table: table,
+			Note: when(unprovoked && r.underKueue(), "Not all were preemptions. "+podsReadyEvicts),
+		})
 	}
 	return section
 }
@@ -131,7 +137,7 @@ func historyTable(id, label, status string) *page.Table {
 func historyRow(job results.JobHistory, status string) page.Row {
 	by := human.None
 	for _, commonest := range firstOf(job.PreemptedBy, 1) {
-		by = named(commonest.ID) + ", " + times(commonest.Count) + when(commonest.Count < job.Preemptions, ", and others")
+		by = named(commonest.ID) + " (" + times(commonest.Count) + ")" + when(commonest.Count < job.Preemptions, " and others")
 	}
 	return page.Row{
 		page.Name(job.ID), page.Name(teamName(job.Team)), page.Text(status), page.Number(job.GPUs, human.Number),

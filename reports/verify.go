@@ -89,7 +89,7 @@ func stretchScope(v *study.Verification) string {
 			", with " + human.Plural(s.Running, "job") + " running and " + human.Count(s.Waiting) + " waiting"
 	}
 	return "The stretch is " + human.Duration(s.Span) + " from " + start + "." +
-		when(s.ToEnd, " It goes to the end of the run.") + when(v.Effort.OutOfBudget, " The budget ended it.")
+		when(s.ToEnd, " It goes to the end of the run.") + when(v.Effort.OutOfBudget, " The time allowed ran out there; --budget gives more.")
 }
 
 func effortLines(v *study.Verification) string {

@@ -46,6 +46,7 @@ func (ps Panels) height(format) vg.Length {
 func (ps Panels) draw(c draw.Canvas, f format) {
 	p := newPlot()
 	p.Y.Min, p.Y.Max = 0, 1
+	var panels []draw.Canvas
 	ps.Clock.drawOver(c, f, p, f.indent(), func(area draw.Canvas, p *plot.Plot) {
 		x, _ := p.Transforms(&area)
 		pitch := area.Size().Y / vg.Length(len(ps.Rows))
@@ -54,8 +55,12 @@ func (ps Panels) draw(c draw.Canvas, f format) {
 			panel.Min.Y = area.Max.Y - pitch*vg.Length(i+1)
 			panel.Max.Y = panel.Min.Y + pitch - panelHead
 			ps.drawPanel(panel, f, row, x)
+			panels = append(panels, panel)
 		}
 	})
+	for i, panel := range panels {
+		ps.Rows[i].drawHead(panel, f)
+	}
 }
 
 func (ps Panels) drawPanel(area draw.Canvas, f format, row Panel, x func(float64) vg.Length) {
@@ -70,7 +75,11 @@ func (ps Panels) drawPanel(area draw.Canvas, f format, row Panel, x func(float64
 	area.StrokeLine2(draw.LineStyle{Color: muted, Width: 0.5}, area.Min.X, y(0), area.Max.X, y(0))
 	area.StrokeLine2(draw.LineStyle{Color: Ink, Width: 1.25}, area.Min.X, y(row.Limit), area.Max.X, y(row.Limit))
 	quietPen.write(area, area.Min.X-6, y(row.Limit)-centreToBaseline, fromRight, human.Compact(row.Limit))
+}
 
+// drawHead writes above a panel, over the lines that part the periods.
+func (row Panel) drawHead(area draw.Canvas, f format) {
+	fillBox(area, paper, area.Min.X, area.Max.Y+1, area.Max.X+1, area.Max.Y+panelHead-1)
 	baseline, note := area.Max.Y+5, row.Note
 	if f.narrow {
 		note = ""
