@@ -30,6 +30,7 @@ type NamedVariant struct {
 // Preamble is what a study must know of a scenario before it loads any variant.
 type Preamble struct {
 	Name  string
+	Seed  uint64
 	Study StudyFile
 	// GPUs is what a generator's load is a share of.
 	GPUs units.Milli
@@ -48,7 +49,7 @@ func LoadPreamble(source Source) (*Preamble, error) {
 		return nil, l.Err()
 	}
 	fleet := l.assemble(l.fleet(l.file.Policy.Autoscaler))
-	p := &Preamble{Name: l.name(), Study: l.file.Study, GPUs: gpusOf(&fleet), Err: func() error { return nil }}
+	p := &Preamble{Name: l.name(), Seed: l.file.Seed, Study: l.file.Study, GPUs: gpusOf(&fleet), Err: func() error { return nil }}
 	p.Addf = func(path, format string, args ...any) {
 		l.Addf(path, format, args...)
 		p.Err = l.Err

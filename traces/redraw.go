@@ -128,6 +128,11 @@ func (r *redraw) add(row int, at units.Time, mark string) {
 // DemandDigest identifies who asked for how many GPUs, when and for how long, to the second and whatever the file's format.
 // Baselines store it, so it must not change between releases.
 func (t *Table) DemandDigest() string {
+	t.demandOnce.Do(func() { t.demandDigest = t.digestDemand() })
+	return t.demandDigest
+}
+
+func (t *Table) digestDemand() string {
 	hash := sha256.New()
 	var row []byte
 	for i := range t.rows {

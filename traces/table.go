@@ -3,6 +3,7 @@ package traces
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rackcast/rackcast/models/units"
@@ -34,6 +35,9 @@ type Table struct {
 	requests             []Request
 	teams, queues        []string
 	provenance
+
+	demandOnce   sync.Once
+	demandDigest string
 }
 
 // provenance is what a table passes on to those made from it.

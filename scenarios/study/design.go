@@ -34,6 +34,7 @@ type Flags struct {
 // Design is what a study varies and asks.
 type Design struct {
 	Name string
+	Seed uint64
 	// Base is the scenario with nothing varied. Its text is frozen, and its generated load is tied to its own fleet.
 	Base         scenarios.Source
 	Axes         []Axis
@@ -56,7 +57,7 @@ func NewDesign(source scenarios.Source, flags Flags) (*Design, error) {
 		return nil, err
 	}
 	source.LoadGPUs = cmp.Or(source.LoadGPUs, preamble.GPUs)
-	d, file := &Design{Name: preamble.Name, Base: source}, preamble.Study
+	d, file := &Design{Name: preamble.Name, Seed: preamble.Seed, Base: source}, preamble.Study
 	if len(flags.Vary) > 0 {
 		file.Vary, file.Variants = nil, nil
 	}

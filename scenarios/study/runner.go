@@ -45,6 +45,8 @@ type Runner struct {
 	cache    scenarios.Cache
 	outlines map[*Variant]*Outline
 	remarks  []string
+	// expected is how many runs will have been asked for, if a study that works in parts knows.
+	expected int
 	// mutex guards tally, and the calls to Progress and to Each's visit.
 	mutex    sync.Mutex
 	tally    Tally
@@ -67,7 +69,9 @@ func (r *Runner) Tally() Tally { return r.tally }
 type Outline struct {
 	// Recorded says that some of its workload is a trace.
 	Recorded bool
-	Remarks  []string
+	// Demand is equal in variants whose workloads have the same jobs in replicate 0.
+	Demand  string
+	Remarks []string
 
 	digest   string
 	upstream bool
@@ -99,7 +103,7 @@ func (r *Runner) Outline(ctx context.Context, variants ...*Variant) ([]*Outline,
 			return err
 		}
 		outline := r.outlines[unmet[i]]
-		*outline = Outline{Recorded: s.Recorded, Remarks: s.Inputs.Remarks, digest: s.Digest}
+		*outline = Outline{Recorded: s.Recorded, Demand: s.Jobs.DemandDigest(), Remarks: s.Inputs.Remarks, digest: s.Digest}
 		for _, role := range [...]results.Role{s.Policy.Names.Admission, s.Policy.Names.Scheduler, s.Policy.Names.Autoscaler} {
 			if role.Because != "" {
 				return problem.Problem{File: unmet[i].Source.Path, Field: "policy.engine", Message: fmt.Sprintf(
@@ -210,7 +214,7 @@ func (r *Runner) Each(ctx context.Context, runs []Run, visit func(int, *results.
 
 func (r *Runner) report() {
 	if r.Progress != nil {
-		r.Progress(r.tally.Simulated+r.tally.Stored, r.tally.Asked)
+		r.Progress(r.tally.Simulated+r.tally.Stored, max(r.tally.Asked, r.expected))
 	}
 }
 

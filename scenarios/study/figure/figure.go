@@ -158,6 +158,9 @@ func (f Figure) Of(s *results.Summary) Value {
 	return f.leaf.in(at)
 }
 
+// Absent returns the figure's value in a run that does not have its name.
+func (f Figure) Absent() Value { return f.leaf.in(reflect.Value{}) }
+
 // in reads the leaf in a summary, or in an entry of its group.
 func (l *leaf) in(at reflect.Value) Value {
 	if at.IsValid() && len(l.toField) > 0 {
@@ -268,4 +271,10 @@ func Compare(a, b Figure) int {
 		return cmp.Compare(a.Group, b.Group)
 	}
 	return order
+}
+
+// ByName orders figures by their groups and names alone: the whole run, then teams, then the other groups.
+func ByName(a, b Figure) int {
+	rank := func(f Figure) int { return -slices.Index([]string{"teams", ""}, f.Group) }
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Group, b.Group), CompareNames(a.Group, a.Name, b.Name))
 }
