@@ -42,7 +42,6 @@ var (
 		kubeflow.org trainer.kubeflow.org ray.io jobset.x-k8s.io leaderworkerset.x-k8s.io workload.codeflare.dev sparkoperator.k8s.io
 		serving.kserve.io Workflow.argoproj.io CronWorkflow.argoproj.io WorkflowTemplate.argoproj.io Workload.kueue.x-k8s.io`)
 	unmodelledKinds = map[string]string{
-		"Node":                       "nodes among the manifests; name their file in the fleet, as in fleet: [{from: nodes.yaml}]",
 		"PodDisruptionBudget.policy": "disruption budgets, which change the victims of a preemption",
 		"node.k8s.io":                "runtime classes, which add overhead and constraints to pods",
 		"autoscaling":                "the scaling of services",
@@ -101,6 +100,8 @@ func (s *Set) Review(used []string, idle map[string]string) (remarks []string, e
 		leaveOut := fmt.Sprintf("remove it, or leave it out with --set manifests.%s=null", strictyaml.Printable(d.Kind))
 		switch bearing := bearingOf(d); {
 		case coreKinds[d.GroupKind()] != nil:
+		case d.GroupKind() == nodeKind:
+			problems = append(problems, d.Problemf("", "is part of a fleet; keep nodes apart and name their file in the fleet, as in fleet: [{from: nodes.yaml}]"))
 		case bearing == runsPods:
 			problems = append(problems, d.Problemf("", "describes pods to run, and Rackcast takes jobs only from the scenario's workload, "+
 				"with their constraints from its templates; %s", leaveOut))

@@ -289,7 +289,7 @@ func (r *reader) checkDuplicates() {
 		}
 		if other := first[id]; other == nil {
 			first[id] = d
-		} else if (bearingOf(d) == modelled || d.GroupKind() == nodeKind) && (d.Name != "" || isConfiguration(d.GroupKind())) {
+		} else if bearingOf(d) == modelled && (d.Name != "" || isConfiguration(d.GroupKind())) {
 			place := other.Problemf("", "")
 			r.problems = append(r.problems, d.Problemf("", "is also at %s:%d; keep one", place.File, place.Line))
 		}
