@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rackcast/rackcast/internal/folder"
 	"github.com/rackcast/rackcast/reports"
 	"github.com/rackcast/rackcast/reports/human"
-	"github.com/rackcast/rackcast/scenarios/study"
 	"github.com/rackcast/rackcast/sim/results"
 )
 
@@ -55,11 +56,14 @@ func redraw(ctx context.Context, from, to string) (_ *results.Result, err error)
 	if err := errors.Join(draw(draft, result), ctx.Err()); err != nil {
 		return nil, err
 	}
-	kept := []string{study.VerificationFile}
-	for _, format := range results.TableFormats {
-		kept = append(kept, results.Files(format)...)
-	}
-	return result, draft.Commit(kept...)
+	return result, draft.Commit(othersBut(draft)...)
+}
+
+// othersBut returns what earlier commands wrote and a draft should keep: all but the report and the files named.
+func othersBut(draft *folder.Draft, outdated ...string) []string {
+	return slices.DeleteFunc(draft.Others(), func(name string) bool {
+		return name == reportFile || strings.HasPrefix(name, "charts/") || slices.Contains(outdated, name)
+	})
 }
 
 func draw(draft *folder.Draft, result *results.Result) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/scenarios"
-	"github.com/rackcast/rackcast/scenarios/study"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
 )
@@ -130,7 +129,7 @@ func (o *runOptions) replay(ctx context.Context, source scenarios.Source, table 
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	err = draft.Commit(study.VerificationFile)
+	err = draft.Commit(othersBut(draft, slices.Concat(results.Files(tabular.Parquet), results.Files(tabular.CSV))...)...)
 	for _, path := range draft.Left {
 		o.notes = append(o.notes, path+" is from an earlier run, and was kept because it has been edited")
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -42,6 +43,9 @@ type studyFlags struct {
 	workers, replicates int
 	noReport            bool
 	asJSON              *bool
+	// outdated names the files, besides the report, that the study's own make stale.
+	outdated   []string
+	keepReport bool
 }
 
 func (f *studyFlags) register(command *cobra.Command) {
@@ -111,7 +115,7 @@ func (f *studyFlags) experiment(command *cobra.Command, table policies.Table, wo
 	return err
 }
 
-// conduct is experiment for work that gives files. They replace the output folder's if all goes well.
+// conduct is experiment for work that gives files. They go into the output folder if all goes well.
 // The names are checked first, so that no work is wasted on a folder that cannot take them.
 func (f *studyFlags) conduct(command *cobra.Command, table policies.Table, names []string, work func(*study.Runner) ([]reports.File, error)) (err error) {
 	draft, err := folder.Begin(f.dir)
@@ -133,8 +137,16 @@ func (f *studyFlags) conduct(command *cobra.Command, table policies.Table, names
 		if err = errors.Join(err, command.Context().Err()); err != nil {
 			return err
 		}
-		return draft.Commit(study.VerificationFile)
+		if f.keepReport {
+			return draft.Commit(draft.Others()...)
+		}
+		return draft.Commit(othersBut(draft, f.outdated...)...)
 	})
+}
+
+func appendJSON[T any](files []reports.File, name string, value T) ([]reports.File, error) {
+	data, err := json.MarshalIndent(value, "", "  ")
+	return append(files, reports.File{Name: name, Data: append(data, '\n')}), err
 }
 
 // printPlace says where the report is or, without one, the results.

@@ -28,7 +28,7 @@ type Chart struct {
 	Body     Body
 }
 
-// Body is a kind of chart: Bars, Areas, Panels or Heat.
+// Body is a kind of chart: Bars, Areas, Panels, Heat, Intervals or Curves.
 type Body interface {
 	legend() []key
 	height(f format) vg.Length

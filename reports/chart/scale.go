@@ -21,27 +21,41 @@ const (
 
 // ticks returns zero and at most so many round values up to the largest.
 func (u Unit) ticks(largest float64, most int) plot.ConstantTicks {
+	return u.ticksBetween(0, largest, most)
+}
+
+// ticksBetween returns the round values in a range, which cut it into at most so many steps.
+func (u Unit) ticksBetween(least, largest float64, most int) (ticks plot.ConstantTicks) {
 	per, prefix, suffix := 1.0, "", ""
 	switch u {
 	case Dollars:
 		prefix = "$"
 	case Seconds:
-		unit := human.TimeUnitFor(largest)
+		unit := human.TimeUnitFor(max(largest, -least))
 		per, suffix = unit.Seconds, " "+unit.Symbol
 	case Shares:
 		per, suffix = 0.01, "%"
 	}
-	step := roundStep(largest / per / float64(most))
-	ticks := plot.ConstantTicks{{Label: prefix + "0"}}
-	for i := 1.0; i <= float64(most) && i*step*per <= largest*(1+1e-9); i++ {
-		label := human.Compact(i * step)
-		if u == Dollars && step < 1 && step >= 0.01 {
-			label = human.Fixed(i*step, 2)
+	step := roundStep((largest - least) / per / float64(most))
+	for i := math.Ceil(least / per / step); len(ticks) <= most && i*step*per <= largest+(largest-least)*1e-9; i++ {
+		size, sign := math.Abs(i*step), ""
+		label := human.Compact(size)
+		switch {
+		case i == 0:
+			ticks = append(ticks, plot.Tick{Label: prefix + "0"})
+			continue
+		case u == Dollars && step < 1 && step >= 0.01:
+			label = human.Fixed(size, 2)
+		case least > 0 && (step < 1 || step < largest/per/100): // Three figures might not tell neighbours apart.
+			label = human.Fixed(size, max(0, -int(math.Floor(math.Log10(step)))))
 		}
 		if label += suffix; label == "1 days" || label == "1 years" {
 			label = label[:len(label)-1]
 		}
-		ticks = append(ticks, plot.Tick{Value: i * step * per, Label: prefix + label})
+		if i < 0 {
+			sign = "−"
+		}
+		ticks = append(ticks, plot.Tick{Value: i * step * per, Label: sign + prefix + label})
 	}
 	return ticks
 }

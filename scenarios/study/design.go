@@ -152,14 +152,27 @@ func (d *Design) Variant(choices []int) *Variant {
 	for i, axis := range d.Axes {
 		choice := axis.Choices[choices[i]]
 		v.Values[axis.Path], v.Source.Overrides = choice.Value, slices.Concat(v.Source.Overrides, choice.Overrides)
-		if axis.Path == namedAxis || axis.Path == "policy.scheduler" || axis.Path == "policy.placement" {
-			names = append(names, choice.Value)
-		} else {
-			names = append(names, d.ShortPath(i)+"="+choice.Value)
-		}
+		names = append(names, d.ChoiceName(i, choices[i]))
 	}
 	v.Name = cmp.Or(strings.Join(names, ", "), d.Name)
 	return v
+}
+
+// ChoiceName is how a choice stands in a variant's name.
+func (d *Design) ChoiceName(axis, choice int) string {
+	value := d.Axes[axis].Choices[choice].Value
+	if slices.Contains([]string{namedAxis, "policy.scheduler", "policy.placement"}, d.Axes[axis].Path) {
+		return value
+	}
+	return d.ShortPath(axis) + "=" + value
+}
+
+// Place returns the index in Grid of the variant with some choices.
+func (d *Design) Place(choices []int) (place int) {
+	for axis, choice := range choices {
+		place = place*len(d.Axes[axis].Choices) + choice
+	}
+	return place
 }
 
 // ShortPath returns the end of an axis's path: two steps, or as many as tell it from the other axes.

@@ -34,10 +34,10 @@ type Sweep struct {
 	Figures []figure.Figure `json:"figures"`
 	// Points is in the order of the grid.
 	Points []Point `json:"variants"`
-	// Summary is that of the first variant's replicate 0.
-	Summary *results.Summary `json:"-"`
-	Design  *Design          `json:"-"`
-	Runs    *RunsTable       `json:"-"`
+	// Summaries has replicate 0 of the first variant under each policy.
+	Summaries []*results.Summary `json:"-"`
+	Design    *Design            `json:"-"`
+	Runs      *RunsTable         `json:"-"`
 }
 
 // Point is one variant of a sweep.
@@ -74,7 +74,7 @@ func (d *Design) Sweep(ctx context.Context, runner *Runner) (*Sweep, error) {
 	var all []figure.Sample
 	for batch := range slices.Chunk(variants, max(1, batchRuns/d.Replicates, 16*runner.workers()/d.Replicates)) {
 		samples, err := runner.Sample(ctx, batch, d.Replicates)
-		if err == nil && s.Summary == nil {
+		if err == nil && s.Points == nil {
 			err = s.chooseFigures(firstRuns(samples))
 		}
 		for i := 0; err == nil && i < len(batch); i++ {
@@ -102,7 +102,7 @@ func (s *Sweep) chooseFigures(firsts []*results.Summary) error {
 	for _, requirement := range s.Design.Requirements {
 		asked = append(asked, requirement.Figure)
 	}
-	s.Summary, s.Cost = firsts[0], dollars
+	s.Cost = dollars
 	for _, f := range orDefault(s.Design.Figures, sweptFigures) {
 		s.Figures = append(s.Figures, f.Expand(firsts...)...)
 	}
@@ -125,6 +125,9 @@ func (s *Sweep) add(variant *Variant, sample figure.Sample) {
 	}
 	s.Points, s.Recorded = append(s.Points, point), s.Recorded || sample.Recorded
 	s.Runs.add(variant, sample)
+	if first := sample.Runs[0]; !slices.ContainsFunc(s.Summaries, func(known *results.Summary) bool { return known.Inputs.Policy == first.Inputs.Policy }) {
+		s.Summaries = append(s.Summaries, first)
+	}
 }
 
 // outcomesOnly keeps just what tells whether a variant sheds work.

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/tabular"
+	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/reports"
+	"github.com/rackcast/rackcast/reports/human"
+	"github.com/rackcast/rackcast/scenarios/study"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+func sweepCommand(table policies.Table) *cobra.Command {
+	var flags studyFlags
+	command := &cobra.Command{
+		Use:   "sweep [SCENARIO]",
+		Short: "Run every combination of some values, into one table with response curves",
+		Example: `  rackcast sweep --vary fleet.h100.nodes=12..24:2 --vary policy.scheduler=fifo,backfill
+  rackcast sweep scenario.yaml --vary fleet.h100.nodes=8..64:8 --require 'wait_s.p95<=4h' --tables csv`,
+	}
+	flags.register(command)
+	flags.registerVary(command)
+	flags.registerRequire(command)
+	flags.registerFigures(command)
+	tables := command.Flags().String("tables", tableFormats()[0], "the format of the runs table: parquet or csv")
+	shard := command.Flags().String("shard", "", "run only one share of the grid, as in 0/8, into the store; the same command without it then writes the results")
+	completeWith(command, "tables", tableFormats())
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if !slices.Contains(tableFormats(), *tables) {
+			return problem.Problem{Field: "--tables", Message: problem.Unknown("format", *tables, tableFormats())}
+		}
+		design, err := flags.design(command, args)
+		if err != nil {
+			return err
+		}
+		if command.Flags().Changed("shard") {
+			return flags.runShard(command, table, design, *shard)
+		}
+		var sweep *study.Sweep
+		format := tabular.Format(*tables)
+		for _, other := range results.TableFormats {
+			flags.outdated = append(flags.outdated, study.RunsFile(other))
+		}
+		err = flags.conduct(command, table, []string{study.SweepFile, study.RunsFile(format)}, func(runner *study.Runner) (files []reports.File, err error) {
+			if sweep, err = design.Sweep(command.Context(), runner); err == nil && !flags.noReport {
+				files, err = reports.RenderSweep(sweep)
+			}
+			var runs bytes.Buffer
+			if err == nil {
+				err = sweep.Runs.Write(&runs, format)
+			}
+			if err != nil {
+				return nil, err
+			}
+			return appendJSON(append(files, reports.File{Name: study.RunsFile(format), Data: runs.Bytes()}), study.SweepFile, sweep)
+		})
+		if err != nil {
+			return err
+		}
+		defer flags.printPlace(command)
+		if *flags.asJSON {
+			return printJSON(command, sweep)
+		}
+		return reports.Sweep(command.OutOrStdout(), sweep)
+	}
+	return command
+}
+
+// runShard takes no lock on the folder, since shards work side by side and write only to its store.
+func (f *studyFlags) runShard(command *cobra.Command, table policies.Table, design *study.Design, text string) error {
+	shard, err := study.ParseShard(text)
+	if err != nil {
+		return err
+	}
+	variants, err := design.Grid()
+	if err != nil {
+		return err
+	}
+	runs := shard.Of(variants, design.Replicates)
+	if err := f.experiment(command, table, func(runner *study.Runner) error {
+		return runner.Each(command.Context(), runs, func(int, *results.Summary) {})
+	}); err != nil {
+		return err
+	}
+	total := len(variants) * design.Replicates
+	if *f.asJSON {
+		return printJSON(command, map[string]int{"shard": shard.Index, "shards": shard.Count, "runs": len(runs), "total_runs": total})
+	}
+	return printText(command, fmt.Sprintf("Shard %d/%d is done: %s of %s. Without --shard, the same command writes the results.\n",
+		shard.Index, shard.Count, human.Count(len(runs)), human.Plural(total, "run")))
+}
