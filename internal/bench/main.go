@@ -44,7 +44,9 @@ var (
 		{"backlog", 12_500, 200_000, 120},
 	}
 	largest    = workload{"steady", 1000, 10_000_000, 15}
-	schedulers = []string{"fifo", "backfill", "sjf"}
+	schedulers = []string{"fifo", "backfill", "sjf", "kube"}
+	// allowance multiplies a workload's target for the policies that have more to do than fifo.
+	allowance = map[string]float64{"kube": 40.0 / 15}
 )
 
 const mostMiB = 1024
@@ -121,7 +123,7 @@ func (b *bench) timeWorkload(w workload, schedulers []string) (rates []float64, 
 	}
 	for _, scheduler := range schedulers {
 		run, err := median(*program, "run", scenario, nodes, "--set=workload=[{trace: jobs.csv}]", "--set=policy.scheduler="+scheduler,
-			"--no-report", "--json", "-o", filepath.Join(b.dir, "results"))
+			"--set=policy.gangs=all-or-nothing", "--no-report", "--json", "-o", filepath.Join(b.dir, "results"))
 		if err != nil {
 			return nil, err
 		}
@@ -140,8 +142,8 @@ func (b *bench) timeWorkload(w workload, schedulers []string) (rates []float64, 
 		if b.floorRate > 0 {
 			share = fmt.Sprintf("F/%.1f", b.floorRate/rate)
 		}
-		if b.floorRate > 0 && w.target > 0 {
-			target = fmt.Sprintf("F/%.0f %s", w.target, verdict(rate >= b.floorRate/w.target))
+		if divisor := w.target * max(1, allowance[scheduler]); b.floorRate > 0 && divisor > 0 {
+			target = fmt.Sprintf("F/%.0f %s", divisor, verdict(rate >= b.floorRate/divisor))
 		}
 		if w == largest {
 			memory += fmt.Sprintf(" of %d %s", mostMiB, verdict(run.mib <= mostMiB))
