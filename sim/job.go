@@ -34,8 +34,7 @@ type Job struct {
 	touched            bool
 	bound, terminating int
 	evictions          int
-	futileStops        int // Those since the run's last progress, as of lastStop.
-	lastStop           units.Time
+	futile             futility
 	firstStart         units.Time
 	onlyPod            [1]*Pod // Backs Pods, unless there are more.
 	progress
@@ -90,6 +89,7 @@ func (c *Cluster) start(job *Job) {
 	job.state, job.refusal, job.activity = Running, Unstated, Useful
 	if job.firstStart == units.Unknown {
 		job.firstStart = c.now
+		c.started++
 	}
 	c.backlog.unblock(job)
 	c.running++
@@ -101,7 +101,9 @@ func (c *Cluster) stop(job *Job, state JobState) {
 	c.accrue(job)
 	wasRunning := job.state == Running
 	job.state = state
-	job.Stops, job.futileStops, job.lastStop = job.Stops+1, c.futileStops(job)+1, c.now
+	job.Stops++
+	job.futile.add(c)
+	c.stops.add(c)
 	c.touch(job)
 	if wasRunning {
 		c.running--
@@ -111,15 +113,23 @@ func (c *Cluster) stop(job *Job, state JobState) {
 	}
 }
 
-func (c *Cluster) futileStops(job *Job) int {
-	if job.lastStop < c.lastProgress {
+// futility counts the stops since the run's last progress.
+type futility struct {
+	stops int
+	last  units.Time
+}
+
+func (f *futility) add(c *Cluster) { *f = futility{f.since(c.lastProgress) + 1, c.now} }
+
+func (f *futility) since(progress units.Time) int {
+	if f.last < progress {
 		return 0
 	}
-	return job.futileStops
+	return f.stops
 }
 
 func (c *Cluster) standing(job *Job) Standing {
-	standing := Standing{State: job.state, Remaining: c.Remaining(job), BoundPods: job.bound, FutileStops: c.futileStops(job)}
+	standing := Standing{State: job.state, Remaining: c.Remaining(job), BoundPods: job.bound, FutileStops: job.futile.since(c.lastProgress)}
 	for _, pod := range job.Pods {
 		if pod.state == Bound {
 			standing.HeldGPUs += pod.Shape.Request.GPU

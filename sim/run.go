@@ -66,7 +66,9 @@ type Report struct {
 const (
 	// patience is how long a run goes on, after the last arrival, while no job's remaining work reaches a new low.
 	patience = 30 * units.Day
-	// mostRounds bounds the rounds of one instant in which no job ends.
+	// mostFutileStops ends a quick loop of evictions before patience would.
+	mostFutileStops = 100_000
+	// mostRounds bounds the rounds of one instant in which no job ends or starts for the first time.
 	mostRounds = 1000
 	endOfTime  = 50_000 * units.Year
 )
@@ -98,6 +100,8 @@ type Cluster struct {
 
 	ledger                Ledger
 	lastProgress, lastEnd units.Time
+	stops                 futility // Of all jobs.
+	started               int      // Jobs that have ever run.
 	gauges                Gauges
 	record                Record
 	preemption            Preemption
@@ -185,12 +189,12 @@ func (c *Cluster) play(ctx context.Context) (Ending, error) {
 func (c *Cluster) playInstant() {
 	effects, policies := c.roles[:len(c.config.Effects)], c.roles[len(c.config.Effects):]
 	isDue := func(r *role) bool { return r.due }
-	for rounds, live := 0, c.live; ; rounds++ {
+	for rounds, live, started := 0, c.live, c.started; ; rounds++ {
 		for c.clock.next() == c.now {
 			c.fireNext()
 		}
-		if c.live < live {
-			rounds = 0
+		if c.live < live || c.started > started {
+			rounds, started = 1, c.started // The count starts with the round that did so.
 		}
 		if rounds == mostRounds { // The roles that are still due act at the next instant.
 			c.updateTouched()
@@ -240,6 +244,8 @@ func (c *Cluster) endsBefore(next units.Time) (Ending, bool) {
 		case c.live == 0:
 			ending, end = Finished, earliest
 		case next == units.Forever:
+			end = earliest
+		case c.stops.since(c.lastProgress) >= mostFutileStops:
 			end = earliest
 		case cut <= end:
 			ending, end = CutShort, cut

@@ -18,13 +18,19 @@ func BenchmarkReplay(b *testing.B) {
 		{"backlog-limits", "backlog", generate + "limit_factor=3"},
 		{"backlog-shares", "backlog", generate + "sizes=[{gpus: 0.13}, {gpus: 0.27}, {gpus: 0.5}, {gpus: 0.81}, {gpus: 1}, {gpus: 8, weight: 0.2}]"},
 	} {
-		for _, scheduler := range []string{"fifo", "backfill", "sjf", "kube"} {
+		for _, scheduler := range []string{"fifo", "backfill", "sjf", "kube", "kueue"} {
 			b.Run(variant.name+"/"+scheduler, func(b *testing.B) {
 				source, err := scenarios.Example(variant.example)
 				if err != nil {
 					b.Fatal(err)
 				}
 				source.Overrides = []string{variant.override, "policy.scheduler=" + scheduler, "policy.gangs=all-or-nothing"}
+				if scheduler == "kueue" {
+					source.Overrides = append(source.Overrides, "policy.scheduler=kube", "policy.admission=kueue")
+					if variant.name == "backlog" {
+						source.Overrides = append(source.Overrides, "manifests=[queues.yaml]")
+					}
+				}
 				scenario, err := scenarios.Load(b.Context(), source, cli.Policies())
 				if err != nil {
 					b.Fatal(err)

@@ -58,7 +58,7 @@ func NewAdmission(layout *Layout, engine Engine) sim.Admission {
 	return &controller{
 		Layout: layout, engine: engine, readiness: readinessOf(layout.Settings),
 		granter: granter{layout, map[flavored]*manifests.Template{}, map[*manifests.Template][]sim.PoolID{}},
-		classes: map[classKey]*Class{}, retryAt: units.Forever, rules: map[string]int{},
+		classes: map[classKey]*Class{}, retryAt: units.Forever, rules: noRulesFired(),
 	}
 }
 
@@ -124,8 +124,7 @@ func (k *controller) Act(c sim.AdmissionControls) {
 	k.events = k.events[:0]
 	k.settle(c)
 
-	// A victim with no pods is released at once. It waits for the next round, whose number the engine limits.
-	if len(k.events) > 0 {
+	if len(k.events) > 0 { // Victims that had no pods.
 		c.WakeAt(now)
 	}
 	if k.queued > 0 && k.retryAt != units.Forever {

@@ -10,6 +10,10 @@ import (
 	"github.com/rackcast/rackcast/sim"
 )
 
+// QuickestEviction is how long even a victim with no pods keeps its quota. With no time
+// for the controllers' round trips, queues that evict each other would do so without end in one instant.
+const QuickestEviction = units.Second
+
 // phase is where a workload is in its life.
 type phase uint8
 
@@ -29,9 +33,10 @@ type life struct {
 	grant *grant // While it holds quota.
 	nodes [][]sim.NodeID
 	// ready is whether its pods are running, if anything waits for that.
-	ready     bool
-	timeouts  int32
-	requeueAt units.Time
+	ready    bool
+	timeouts int32
+	// After an eviction its quota is free no sooner than releaseAt, and it is queued no sooner than requeueAt.
+	releaseAt, requeueAt units.Time
 }
 
 // order is a verdict to carry out. Its workloads may have ended since, so it has their indexes too.
@@ -49,6 +54,22 @@ var preemptionRules = map[string]string{
 	kueueapi.InCohortReclamationReason:           "reclaim",
 	kueueapi.InCohortFairSharingReason:           "fair-share preemption",
 	kueueapi.InCohortReclaimWhileBorrowingReason: "reclaim while borrowing",
+}
+
+// Names of the controller's other rules.
+const (
+	blockingRule     = "admission blocked"
+	checkingRule     = "admission check"
+	timeoutRule      = "pods-ready timeout"
+	deactivationRule = "deactivation"
+)
+
+func noRulesFired() map[string]int {
+	rules := map[string]int{blockingRule: 0, checkingRule: 0, timeoutRule: 0, deactivationRule: 0}
+	for _, name := range preemptionRules {
+		rules[name] = 0
+	}
+	return rules
 }
 
 func (k *controller) orderFor(c sim.AdmissionControls, v *Verdict) order {
@@ -71,7 +92,7 @@ func (k *controller) carryOut(c sim.AdmissionControls) bool {
 			k.preempt(c, o)
 		case k.blocksAdmission && k.unready > 0:
 			k.orders = slices.Delete(k.orders, 0, i)
-			k.rules["admission blocked"]++
+			k.rules[blockingRule]++
 			return false
 		default:
 			k.reserve(c, o)
@@ -93,7 +114,7 @@ func (k *controller) reserve(c sim.AdmissionControls, o *order) {
 		return
 	}
 	w.phase = checking
-	k.rules["admission check"]++
+	k.rules[checkingRule]++
 	k.setTimer(w, c.Now()+w.grant.delay)
 }
 
@@ -117,7 +138,7 @@ func (k *controller) preempt(c sim.AdmissionControls, o *order) {
 	default:
 		c.Preempt(w.job, o.by.job, w.Template.Grace(), o.rule)
 	}
-	w.phase = evicted
+	w.phase, w.releaseAt = evicted, c.Now()+QuickestEviction
 	k.timers.Remove(w.Slot)
 	k.rules[o.rule]++
 }
@@ -133,6 +154,8 @@ func (k *controller) expire(c sim.AdmissionControls, w *Workload) {
 		k.admit(c, w)
 	case admitted:
 		k.timeOut(c, w)
+	case evicted:
+		k.release(c, w)
 	case backingOff:
 		k.engine.Resume(w)
 		k.enqueue(w)
@@ -154,13 +177,10 @@ func (k *controller) follow(c sim.AdmissionControls, e event) {
 	case sim.JobStarted, sim.JobStopped:
 		k.setReady(w, e.kind == sim.JobStarted, c.Now())
 	case sim.JobReleased:
-		backOff := w.requeueAt > c.Now()
-		k.engine.Release(w, backOff)
-		if k.giveBack(c, w); backOff {
-			w.phase = backingOff
-			k.setTimer(w, w.requeueAt)
+		if c.Now() < w.releaseAt {
+			k.setTimer(w, w.releaseAt)
 		} else {
-			k.enqueue(w)
+			k.release(c, w)
 		}
 	case sim.JobEnded:
 		if w.phase == queued {
@@ -170,6 +190,17 @@ func (k *controller) follow(c sim.AdmissionControls, e event) {
 		k.giveBack(c, w)
 		k.timers.Remove(w.Slot)
 		k.workloads.Put(w.Slot)
+	}
+}
+
+func (k *controller) release(c sim.AdmissionControls, w *Workload) {
+	backOff := w.requeueAt > c.Now()
+	k.engine.Release(w, backOff)
+	if k.giveBack(c, w); backOff {
+		w.phase = backingOff
+		k.setTimer(w, w.requeueAt)
+	} else {
+		k.enqueue(w)
 	}
 }
 

@@ -48,13 +48,13 @@ func (k *controller) setReady(w *Workload, ready bool, now units.Time) {
 // timeOut evicts a workload that is not ready in time or, past the limit, ends its job.
 func (k *controller) timeOut(c sim.AdmissionControls, w *Workload) {
 	if k.mostTimeouts != nil && w.timeouts >= *k.mostTimeouts {
-		k.rules["deactivation"]++
+		k.rules[deactivationRule]++
 		c.Fail(w.job)
 		return
 	}
-	k.rules["pods-ready timeout"]++
+	k.rules[timeoutRule]++
 	w.timeouts++
-	w.phase, w.requeueAt = evicted, c.Now()+k.backoff(w.timeouts)
+	w.phase, w.releaseAt, w.requeueAt = evicted, c.Now()+QuickestEviction, c.Now()+k.backoff(w.timeouts)
 	if !k.keepsPlace {
 		k.stamps++
 		w.Stamp = k.stamps

@@ -48,12 +48,12 @@ func stake(claims []claim, sign int64) {
 	}
 }
 
-// haveRoom is upstream's last check. It takes each claim alone, leaves out the limit on pods, and fails a pod that asks for nothing.
+// haveRoom is upstream's last check. It takes each claim alone, and leaves out the limit on pods.
 func (e *engine) haveRoom(claims []claim) bool {
 	return !slices.ContainsFunc(claims, func(c claim) bool {
 		e.vector = append(e.vector[:0], c.fitter.pod...)
 		e.vector[kueue.PodsKind] = 0
-		return slices.Max(e.vector) == 0 || c.fitter.site.rooms[present].Copies(c.Leaf, e.vector) < int64(c.Pods)
+		return c.fitter.site.rooms[present].Copies(c.Leaf, e.vector) < int64(c.Pods)
 	})
 }
 

@@ -34,9 +34,7 @@ func (e *engine) count(h *head) {
 func (e *engine) Rules() map[string]int {
 	rules := map[string]int{}
 	for rule, count := range e.fired {
-		if count > 0 {
-			rules[ruleNames[rule]] = count
-		}
+		rules[ruleNames[rule]] = count
 	}
 	return rules
 }

@@ -22,6 +22,12 @@ func Screen(layout *kueue.Layout) func(*sim.JobSpec) string {
 		defer lock.Unlock()
 		e, like := idle(), layout.ClassOf(job)
 		w := &entry{Workload: &kueue.Workload{Class: like}, class: e.newClass(like)}
+		asksForNothing := func(set sim.PodSet) bool {
+			return slices.Max(layout.Vector(set.Pod.Request, like.Template.GPUResource)[kueue.PodsKind+1:]) == 0
+		}
+		if w.class.placed && slices.ContainsFunc(job.Shape.Sets, asksForNothing) { // Upstream would panic.
+			return "asks for no resources, without which Kueue cannot place it in a topology"
+		}
 		var n nomination
 		for range layout.IdleCycles {
 			if e.nominate(&n, w, slices.Clone(n.resume), nil); n.hopeful() {

@@ -33,8 +33,11 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Admission], error) {
 		Fast:     func() sim.Admission { return kueue.NewAdmission(layout, fast.New(layout)) },
 		Upstream: func() sim.Admission { return kueue.NewAdmission(layout, upstream.New(layout)) },
 		Remarks:  remarks, Quotas: layout.Quotas, Screen: fast.Screen(layout),
-		Outcomes:    func(submitter policies.Submitter) []*manifests.Template { return outcomes(layout, submitter) },
-		Assumptions: []results.Assumption{{Subject: "Time that a cycle of Kueue takes", Value: "none", Source: "assumption"}},
+		Outcomes: func(submitter policies.Submitter) []*manifests.Template { return outcomes(layout, submitter) },
+		Assumptions: []results.Assumption{
+			{Subject: "Time that a cycle of Kueue takes", Value: "none", Source: "assumption"},
+			{Subject: "Time for an evicted job to give back its quota", Value: "until its pods are gone, and at least " + kueue.QuickestEviction.String(), Source: "assumption"},
+		},
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Checks)) {
 		plan.Assumptions = append(plan.Assumptions, results.Assumption{
@@ -58,7 +61,7 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Admission], error) {
 			break
 		}
 		if wishes.Topology != nil && wishes.Topology.PodSetSliceSize != nil {
-			plan.Uncovered, plan.Screen = []string{"slices of a pod set"}, nil
+			plan.Uncovered = []string{"slices of a pod set"}
 		}
 	}
 	return plan, problems.Err()

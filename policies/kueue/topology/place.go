@@ -96,7 +96,9 @@ func (g *Gauge) choose(domains []int32, need int64, mode Mode) {
 	if mode == Unconstrained {
 		direction = +1
 	}
-	slices.SortFunc(domains, func(a, b int32) int { return cmp.Or(direction*cmp.Compare(g.counts[a], g.counts[b]), cmp.Compare(a, b)) })
+	slices.SortFunc(domains, func(a, b int32) int {
+		return cmp.Or(direction*cmp.Compare(g.counts[a], g.counts[b]), cmp.Compare(a, b))
+	})
 	filled := 0
 	for ; g.counts[domains[filled]] < need; filled++ {
 		need -= g.counts[domains[filled]]

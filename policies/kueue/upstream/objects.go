@@ -71,8 +71,10 @@ func (e *engine) assignmentsOf(r *record) (sets []kueue.Assignment) {
 				tree = l.Domains[flavor]
 			}
 		}
-		for domain := range tas.InternalSeqFrom(given.TopologyAssignment) {
-			set.Shares = append(set.Shares, topology.Share{Leaf: tree.LeafNamed(domain.Values), Pods: domain.Count})
+		if given.TopologyAssignment != nil {
+			for domain := range tas.InternalSeqFrom(given.TopologyAssignment) {
+				set.Shares = append(set.Shares, topology.Share{Leaf: tree.LeafNamed(domain.Values), Pods: domain.Count})
+			}
 		}
 		sets = append(sets, set)
 	}

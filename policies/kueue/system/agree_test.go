@@ -1,0 +1,21 @@
+package system_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/policies/kube/kubetest"
+	"github.com/rackcast/rackcast/sim/simtest"
+)
+
+func TestEnginesAgree(t *testing.T) {
+	kubetest.EachSeed(t, 240, func(t *testing.T, seed uint64) map[string]int {
+		modelled, real := draw(seed), draw(seed)
+		real.upstreamKube = seed%8 == 0
+		if difference := simtest.Difference(modelled.play(t, policies.Fast), real.play(t, policies.Upstream)); difference != "" {
+			t.Error(difference, "\n", strings.Join(modelled.documents, "\n"))
+		}
+		return modelled.Admission.(policies.RuleCounter).Rules()
+	})
+}
