@@ -135,6 +135,9 @@ func affected(changes []study.Change, finding study.Finding, verb string) page.F
 	}
 	found := slices.DeleteFunc(slices.Clone(changes), func(change study.Change) bool { return change.Group == "" || change.Finding != finding })
 	slices.SortStableFunc(found, func(a, b study.Change) int {
+		if a.Group == "sizes" && b.Group == "sizes" {
+			return 0 // They stay in order of size.
+		}
 		return cmp.Or(-cmp.Compare(a.Group, b.Group), cmp.Compare(figureNoun(a.Figure), figureNoun(b.Figure)),
 			cmp.Compare(math.Abs(float64(b.Difference.Mean)), math.Abs(float64(a.Difference.Mean))))
 	})
@@ -194,16 +197,16 @@ func wholeFleet(changes []study.Change) page.Finding {
 func undecided(changes []study.Change) page.Finding {
 	const muchWorse, fewSeconds = 0.25, 60
 	var titles []string
+	told := map[string]bool{}
 	for _, change := range changes {
-		harm := change.Difference.High
-		if change.Better == figure.Higher {
-			harm = -change.Difference.Low
+		if change.Finding == study.Worse && change.Unit == figure.Seconds {
+			told[figureOwner(change.Figure)] = true
 		}
-		leansWorse := change.Difference.Mean != 0 && (change.Difference.Mean > 0) == (change.Better == figure.Lower)
-		if change.Finding == study.Unclear && change.Unit == figure.Seconds && leansWorse && harm > max(muchWorse*change.Baseline.Mean, fewSeconds) {
-			if owner := cmp.Or(figureOwner(change.Figure), "all jobs"); !slices.Contains(titles, owner) {
-				titles = append(titles, owner)
-			}
+	}
+	for _, change := range changes {
+		owner, by := figureOwner(change.Figure), change.Difference
+		if !told[owner] && strings.Contains(change.Path, "wait_s") && by.Mean > 0 && by.High > max(muchWorse*change.Baseline.Mean, fewSeconds) {
+			told[owner], titles = true, append(titles, cmp.Or(owner, "all jobs"))
 		}
 	}
 	return page.Finding{
@@ -212,15 +215,19 @@ func undecided(changes []study.Change) page.Finding {
 	}
 }
 
+func findingWords(change study.Change) string {
+	if change.Rose+change.Fell == 0 && change.Difference.Mean == 0 {
+		return "the same"
+	}
+	return string(change.Finding)
+}
+
 func changesTable(id string, changes []study.Change) *page.Table {
 	table := &page.Table{ID: id, Label: "Differences", Columns: slices.Concat(page.ColumnsOf(page.Words, "Figure"),
 		page.ColumnsOf(page.Numbers, "Before", "After", "Change", "Relative", "95% interval", "Rose", "Fell"), page.ColumnsOf(page.Words, "Verdict"))}
 	for _, change := range changes {
 		by := change.Difference.Mean
-		finding := page.Cell{Text: string(change.Finding), Swatch: findingSeries[findingPlace(change.Finding)].Color}
-		if change.Rose+change.Fell == 0 && by == 0 {
-			finding.Text = "the same"
-		}
+		finding := page.Cell{Text: findingWords(change), Swatch: findingSeries[findingPlace(change.Finding)].Color}
 		relative := page.Text(human.None)
 		if text := relativeShift(by, change.Baseline.Mean); text != "" {
 			relative = valueCell(by/change.Baseline.Mean, text)

@@ -85,7 +85,7 @@ func headlineChanges(contrast study.Contrast) (figures []page.Figure) {
 		if slices.Contains([]string{"wait_s.mean", "wait_s.p95", "goodput", "cost.total"}, change.Path) {
 			figures = append(figures, page.Figure{
 				Label: figureTitle(change.Figure), Value: shift(change.Unit, change.Difference.Mean),
-				Note: "from " + amount(change.Unit, change.Baseline.Mean) + when(change.Rose+change.Fell > 0, "; "+string(change.Finding)),
+				Note: "from " + amount(change.Unit, change.Baseline.Mean) + "; " + findingWords(change),
 			})
 		}
 	}

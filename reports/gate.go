@@ -51,7 +51,7 @@ func regressionChecks(r *study.Ruling) (checks []gateCheck) {
 	for _, check := range r.Regressions {
 		before, after := amount(check.Unit, check.Baseline.Mean), amount(check.Unit, check.Candidate.Mean)
 		by, interval, allowed := shift(check.Unit, check.Difference.Mean), shiftRange(check.Unit, check.Difference), shift(check.Unit, check.Allowed)
-		sentence := fmt.Sprintf("%s goes from %s to %s: %s%s, where %s is allowed.", figureTitle(check.Figure), before, after, by, when(check.Difference.Error > 0, " ("+interval+")"), allowed)
+		sentence := fmt.Sprintf("%s, from %s to %s: %s%s, where %s is allowed.", figureTitle(check.Figure), before, after, by, when(check.Difference.Error > 0, " ("+interval+")"), allowed)
 		if check.Difference.Mean.IsEmpty() {
 			sentence = figureTitle(check.Figure) + " was " + before + ", and is now empty."
 		}
@@ -152,7 +152,7 @@ func Ruling(w io.Writer, r *study.Ruling) error {
 }
 
 var (
-	markdownMarks = regexp.MustCompile("[\\\\`*_{}\\[\\]<>()#!|~&$]")
+	markdownMarks = regexp.MustCompile("[\\\\`*_\\[\\]<>#|~&$]")
 	// GitHub makes links of these, and mentions people, however they are escaped.
 	markdownLinks = regexp.MustCompile(`@|\\#|:/|(?i:www)\.|:\w`)
 )

@@ -60,7 +60,7 @@ func (s *sweep) curvesOf(f figure.Figure, x chart.Axis) chart.Curves {
 	curves := chart.Curves{X: x, Y: chart.Axis{Unit: chartUnit(f.Unit)}}
 	for _, requirement := range s.Design.Requirements {
 		if requirement.Covers(f) {
-			curves.Limit, curves.LimitAt = "Limit: "+amount(f.Unit, requirement.Limit), float64(requirement.Limit)
+			curves.Limit, curves.LimitAt = "Limit of "+amount(f.Unit, requirement.Limit)+" (dashed)", float64(requirement.Limit)
 		}
 	}
 	return curves

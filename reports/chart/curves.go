@@ -159,6 +159,7 @@ func (cs Curves) writeLabels(area draw.Canvas, f format, x, y func(float64) vg.L
 			}
 			if label != "" && box.Max.X <= area.Max.X && box.Max.Y <= area.Max.Y+8 && !slices.ContainsFunc(taken, covers) {
 				taken = append(taken, box)
+				fillBox(area, paper, box.Min.X-1, box.Min.Y, box.Max.X, box.Max.Y)
 				labelPen.write(area, box.Min.X, box.Min.Y+2, fromLeft, label)
 			}
 		}

@@ -194,9 +194,8 @@ func shedding(runner *Runner, variants []*Variant, samples []figure.Sample) []st
 }
 
 func changeOf(f figure.Figure, baseline, candidate figure.Series) Change {
-	differences := candidate.Minus(baseline)
-	change := Change{Figure: f, Baseline: baseline.Estimate(), Candidate: candidate.Estimate(), Difference: differences.Estimate()}
-	for _, difference := range differences.Values {
+	change := Change{Figure: f, Baseline: baseline.Estimate(), Candidate: candidate.Estimate(), Difference: figure.Difference(f.Unit, baseline, candidate)}
+	for _, difference := range candidate.Minus(baseline).Values {
 		if difference > 0 {
 			change.Rose++
 		} else if difference < 0 {

@@ -186,7 +186,7 @@ func (r *Ruling) regress(baseline *Baseline, sample figure.Sample, tolerances []
 			return problem.Problem{File: r.Baseline, Message: "does not have " + tolerance.Path + "; write it again with --update, on the scenario that it stands for"}
 		}
 		before, after := figure.Series{Values: values[:len(sample.Runs)], Recorded: sample.Recorded}, sample.Values(tolerance.Figure)
-		regression := Regression{Figure: tolerance.Figure, Baseline: before.Estimate(), Candidate: after.Estimate(), Difference: after.Minus(before).Estimate()}
+		regression := Regression{Figure: tolerance.Figure, Baseline: before.Estimate(), Candidate: after.Estimate(), Difference: figure.Difference(tolerance.Unit, before, after)}
 		if regression.Allowed = tolerance.allowed(regression.Baseline.Mean); tolerance.Better == figure.Higher {
 			regression.Allowed = -regression.Allowed
 		}

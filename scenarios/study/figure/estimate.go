@@ -56,12 +56,14 @@ type Estimate struct {
 	Error Value `json:"standard_error"`
 	// Draws counts the independent replicates.
 	Draws int `json:"draws"`
+
+	logs *logMeans // Only in a Difference of times.
 }
 
 // Estimate has an interval at Confidence. A recorded trace counts in the mean and the spread, but not among the draws,
 // so that it narrows no interval.
 func (s Series) Estimate() Estimate {
-	e := Estimate{Empty(), Empty(), Empty(), Empty(), Empty(), 0}
+	e := Estimate{First: Empty(), Mean: Empty(), Low: Empty(), High: Empty(), Error: Empty()}
 	var values []float64
 	for i, value := range s.Values {
 		if value.IsEmpty() {
@@ -90,8 +92,12 @@ func (s Series) Estimate() Estimate {
 // At returns the estimate with its interval at another confidence.
 func (e Estimate) At(confidence float64) Estimate {
 	if e.Low, e.High = e.Mean+e.Error, e.Mean+e.Error; e.Error > 0 {
-		reach := float64(e.Error) * e.student().Quantile((1+confidence)/2)
-		e.Low, e.High = Value(tidy(float64(e.Mean)-reach)), Value(tidy(float64(e.Mean)+reach))
+		errors := e.student().Quantile((1 + confidence) / 2)
+		low, high, ok := e.logs.span(errors)
+		if !ok {
+			low, high = float64(e.Mean)-errors*float64(e.Error), float64(e.Mean)+errors*float64(e.Error)
+		}
+		e.Low, e.High = Value(tidy(low)), Value(tidy(high))
 	}
 	return e
 }
