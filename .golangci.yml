@@ -60,7 +60,7 @@ linters:
           deny:
             - {pkg: github.com/rackcast/rackcast/reports, desc: a higher layer}
         below-commands:
-          files: ["$all", "!${base-path}/cmd/**"]
+          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/examples/**"]
           deny:
             - {pkg: github.com/rackcast/rackcast/cmd, desc: the top layer}
         policy-table:

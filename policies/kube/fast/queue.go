@@ -71,7 +71,7 @@ type claim struct {
 	class *class
 }
 
-func (q *queue) init(config *kube.Config) {
+func (q *queue) initQueue(config *kube.Config) {
 	q.parked.prev, q.parked.next = &q.parked, &q.parked
 	longest := config.Settings.PodMaxBackoffSeconds
 	q.backoffs = []units.Time{0}

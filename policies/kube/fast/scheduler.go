@@ -53,7 +53,7 @@ func New(config *kube.Config) *Scheduler {
 			s.nodes.Open(s.nodes.Node(sim.NodeID{Pool: sim.PoolID(id), Number: int32(number)}))
 		}
 	}
-	s.queue.init(config)
+	s.initQueue(config)
 	s.byKey, s.classes, s.submit = map[lineKey]*line{}, map[classKey]*class{}, s.enqueue
 	return s
 }

@@ -109,9 +109,7 @@ func (s *Scheduler) start() error {
 	for i := range settings.Profiles {
 		settings.Profiles[i].Plugins.QueueSort = config.PluginSet{Enabled: []config.Plugin{{Name: order.Name()}}, Disabled: []config.Plugin{{Name: "*"}}}
 	}
-	err := s.build(settings, frameworkruntime.Registry{
-		order.Name(): func(context.Context, runtime.Object, fwk.Handle) (fwk.Plugin, error) { return order, nil },
-	})
+	err := s.build(settings, frameworkruntime.Registry{order.Name(): order.factory})
 	if err != nil {
 		return err
 	}
@@ -153,6 +151,10 @@ type tieBreaker struct {
 }
 
 func (*tieBreaker) Name() string { return "RackcastTieBreaker" }
+
+func (t *tieBreaker) factory(context.Context, runtime.Object, fwk.Handle) (fwk.Plugin, error) {
+	return t, nil
+}
 
 func (t *tieBreaker) Less(a, b fwk.QueuedPodInfo) bool {
 	serial := func(info fwk.QueuedPodInfo) int64 { return t.s.byUID[info.GetPodInfo().GetPod().UID].claim.Serial }
