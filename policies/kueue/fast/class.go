@@ -24,6 +24,8 @@ type class struct {
 	sets     []podSet
 	// placed is whether its pods need topology domains.
 	placed bool
+	// choices counts the wants that have several flavors to choose from.
+	choices int
 	// steady is whether it is refused in any cycle whose other heads get nothing, if it is refused alone.
 	steady bool
 
@@ -115,12 +117,14 @@ func (e *engine) newClass(like *kueue.Class) *class {
 			}
 		}
 		for i := range made.wants {
-			e.listOptions(c, &made.wants[i])
+			if e.listOptions(c, &made.wants[i]); len(made.wants[i].options) > 1 {
+				c.choices++
+			}
 		}
 		c.sets = append(c.sets, made)
 	}
 	// A head whose domains are taken is nominated again, on the flavors that it had and amid others' reservations.
-	single, whole := c.choices() == 0, like.MinPods == c.sets[0].pods
+	single, whole := c.choices == 0, like.MinPods == c.sets[0].pods
 	c.steady = !c.placed || !q.tree.reserves && (single || whole) || q.reclaim == nobody && single
 	return c
 }
@@ -132,18 +136,6 @@ func (s *podSet) ask(group int, name corev1.ResourceName, size int64) {
 	}
 	w := &s.wants[at]
 	w.names, w.perPod = append(w.names, name), append(w.perPod, size)
-}
-
-// choices counts the wants that have several flavors to choose from.
-func (c *class) choices() (count int) {
-	for _, set := range c.sets {
-		for _, want := range set.wants {
-			if len(want.options) > 1 {
-				count++
-			}
-		}
-	}
-	return count
 }
 
 func (e *engine) listOptions(c *class, w *want) {

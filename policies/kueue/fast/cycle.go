@@ -25,6 +25,9 @@ const (
 	admitted
 )
 
+// unexamined stands for the nomination of a head that is out of reach, until it turns out to matter to others.
+var unexamined = nomination{grade: grade{fit: noVictims}}
+
 // loan is usage that counts only until the end of a cycle.
 type loan struct {
 	queue *queue
@@ -69,18 +72,25 @@ func (t *tree) stir() (moving bool) {
 // cycle reports whether it parked a head, and whether the next cycle would be the same again.
 func (e *engine) cycle(t *tree, now units.Time) (parked, repeats bool) {
 	e.heads = e.heads[:0]
-	afresh := true
+	afresh, contested := true, false
 	for _, q := range t.busy {
-		w := q.head()
-		e.heads, afresh = append(e.heads, head{entry: w, nomination: e.nominationOf(w)}), afresh && len(w.resume) == 0
+		h := head{entry: q.head(), nomination: &unexamined}
+		if resumes := len(h.entry.resume) > 0; resumes || !e.outOfReach(h.entry) {
+			h.nomination, afresh = e.nominationOf(h.entry), afresh && !resumes
+		}
+		if h.hopeful() {
+			h.outcome = passed
+		}
+		e.heads, contested = append(e.heads, h), contested || h.mayWin() && (!h.onlyWaits() || t.topologyAware)
 	}
-	e.contest(t)
+	if e.winners = e.winners[:0]; contested {
+		e.contest(t)
+	}
 
 	repeats = afresh
 	for i := range e.heads {
 		h := &e.heads[i]
 		q := h.class.queue
-		q.stuck = afresh && h.harmless()
 		if h.outcome != refused {
 			q.setResume(h.entry, nil)
 		} else if q.setResume(h.entry, h.nomination.resume); !h.parks() {
@@ -93,6 +103,7 @@ func (e *engine) cycle(t *tree, now units.Time) (parked, repeats bool) {
 			q.stick(h.entry)
 			e.fired[sticking]++
 		}
+		q.stuck = afresh && h.harmless()
 	}
 	for _, h := range e.winners {
 		e.carryOut(h, now)
@@ -111,16 +122,21 @@ func (h *head) harmless() bool {
 	case !t.reserves && !t.tournament:
 		return true
 	}
-	waits := h.fit == preempting && !slices.ContainsFunc(h.victims, func(v victim) bool { return !v.key.evicted() })
-	return waits && (q.strict || q.sticky == h.entry || h.outcome == evicting)
+	return h.onlyWaits()
 }
+
+// onlyWaits reports whether a head's winning would change nothing.
+func (h *head) onlyWaits() bool { return h.waits && (h.class.queue.strict || h.where == isSticky) }
 
 // contest takes the heads in Kueue's order, and lists those that win.
 func (e *engine) contest(t *tree) {
-	e.rivals, e.winners = e.rivals[:0], e.winners[:0]
+	e.rivals = e.rivals[:0]
 	open := 0 // Those that may yet win.
 	for i := range e.heads {
 		h := &e.heads[i]
+		if h.nomination == &unexamined && (t.tournament || t.topologyAware || h.class.queue.reserves()) {
+			h.nomination = e.nominationOf(h.entry)
+		}
 		if h.mayWin() {
 			open++
 		} else if !t.tournament && (h.fit == never || !h.class.queue.reserves()) {
@@ -128,7 +144,12 @@ func (e *engine) contest(t *tree) {
 		}
 		e.rivals = append(e.rivals, h)
 	}
-	if !e.fair && open > 0 {
+	for _, h := range e.rivals {
+		if len(e.rivals) > 1 && (!e.fair || h.fit == noVictims && h.class.queue.reserves()) {
+			e.sharpen(h.nomination, h.entry)
+		}
+	}
+	if !e.fair && len(e.rivals) > 1 {
 		slices.SortFunc(e.rivals, func(a, b *head) int { // The first comes last.
 			return cmp.Or(cmp.Compare(b.level, a.level), cmp.Compare(a.class.priority, b.class.priority), cmp.Compare(b.Stamp, a.Stamp))
 		})
@@ -173,7 +194,7 @@ func (e *engine) judge(h *head) {
 	}
 	switch {
 	case !h.hopeful():
-		if h.fit == noVictims && q.reserves() {
+		if h.outcome = refused; h.fit == noVictims && q.reserves() {
 			e.reserve(h)
 		}
 	case !hasQuota || !hasRoom || slices.ContainsFunc(h.victims, func(v victim) bool { return v.doomed }):

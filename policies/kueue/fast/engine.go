@@ -142,9 +142,11 @@ func (e *engine) Remove(workload *kueue.Workload) {
 func (e *engine) Retry() {
 	for i := range e.trees {
 		if t := &e.trees[i]; t.freed {
-			t.freed, t.changes = false, t.changes+1
+			t.freed = false
 			for _, q := range t.queues {
-				q.retry()
+				if q.retry(); q.within == lowerOrNewer {
+					t.changes++ // Its shelves' reach was for later stamps.
+				}
 			}
 		}
 	}

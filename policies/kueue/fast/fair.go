@@ -47,15 +47,18 @@ func (s *search) firstPass() bool {
 func (s *search) takeFairly(q *queue) bool {
 	ours, theirs := s.sides(q)
 	share := ours.share().value
-	// A victim frees at least one unit of something short, so if that is too much then all fail.
-	mayPass := func(a account) bool { return share <= theirs.shareWithout(q, []amount{{a, 1}}) }
+	passes := func(usage []amount) bool {
+		final, _ := theirs.shareWith(q, usage, -1)
+		return share <= final
+	}
+	mayPass := func(a account) bool { return q.smallest[a] != nil && passes(q.smallest[a]) }
 	possible := share < theirs.share().value
 	if s.byFinalShare {
 		possible = share <= theirs.share().value && slices.ContainsFunc(s.short, mayPass)
 	}
 	for q.scan.first != nil {
 		candidate := q.scan.first
-		if possible && (!s.byFinalShare || share <= theirs.shareWithout(q, candidate.entry.usage)) {
+		if possible && (!s.byFinalShare || passes(candidate.entry.usage)) {
 			s.take(q.scan.pop(s.short), fairSharing)
 			return true
 		}
@@ -69,14 +72,6 @@ func (s *search) takeFairly(q *queue) bool {
 	}
 	q.scan.first = nil
 	return false
-}
-
-// shareWithout returns a node's share if a queue at or below it used so much less.
-func (n *node) shareWithout(q *queue, usage []amount) float64 {
-	q.shiftAll(usage, -1)
-	value := n.share().value
-	q.shiftAll(usage, +1)
-	return value
 }
 
 // secondPass gives each queue's first spared candidate the test of the initial share.

@@ -13,6 +13,8 @@ type holders struct {
 	// candidates are in the order in which they are preempted.
 	candidates line
 	held       tiers
+	// smallest has, by account, amounts that every holder of some of it has held at least.
+	smallest [][]amount
 }
 
 // Those already evicted come first, then the lower priority, the later reservation and the lower index.
@@ -71,9 +73,34 @@ func (t tiers) below(priority int64, a account) (usage int64) {
 func (q *queue) list(w *entry, now units.Time) {
 	if w.where, w.key = holding, candidateKey(w, now); q.tree.preempts {
 		q.candidates.insert(w.key, w)
+		q.noteSize(w)
 		q.held.add(w, +1)
 		q.tree.held.add(w, +1)
 	}
+}
+
+func (q *queue) noteSize(w *entry) {
+	if q.smallest == nil {
+		q.smallest = make([][]amount, len(q.cells))
+	}
+	for _, held := range w.usage {
+		least := q.smallest[held.account]
+		if least == nil {
+			q.smallest[held.account] = slices.Clone(w.usage)
+		}
+		for i := range least {
+			least[i].size = min(least[i].size, w.sizeOf(least[i].account))
+		}
+	}
+}
+
+func (w *entry) sizeOf(a account) int64 {
+	for _, each := range w.usage {
+		if each.account == a {
+			return each.size
+		}
+	}
+	return 0
 }
 
 func (q *queue) unlist(w *entry) {
@@ -172,8 +199,8 @@ func (s *scan) settle(short []account) {
 }
 
 func (w *entry) holdsAny(accounts []account) bool {
-	for _, each := range w.usage {
-		if slices.Contains(accounts, each.account) {
+	for _, a := range accounts {
+		if w.sizeOf(a) > 0 {
 			return true
 		}
 	}

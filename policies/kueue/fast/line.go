@@ -22,6 +22,8 @@ type item struct {
 // line is a sorted list that can count its items by the chunk.
 type line struct {
 	chunks [][]item // None is empty.
+	// starts has, for each chunk but the first, a key after all the earlier chunks' and not after any of its own.
+	starts []key
 	spare  []item
 }
 
@@ -34,25 +36,26 @@ func (l *line) empty() bool { return len(l.chunks) == 0 }
 
 // seek returns the first spot whose key is not before k.
 func (l *line) seek(k key) spot {
-	chunk, end := 0, len(l.chunks)
-	if end == 0 || !l.chunks[0][0].before(k) {
+	if l.empty() || !l.chunks[0][0].before(k) {
 		return spot{}
 	}
+	return l.forward(l.home(k), 0)
+}
+
+// home returns where a key is or would be put, which may be just past the end of a chunk.
+func (l *line) home(k key) spot {
+	chunk, end := 0, len(l.starts)
 	for chunk < end {
-		middle := (chunk + end) / 2
-		if items := l.chunks[middle]; items[len(items)-1].before(k) {
-			chunk = middle + 1
-		} else {
+		if middle := int(uint(chunk+end) / 2); k.before(l.starts[middle]) {
 			end = middle
+		} else {
+			chunk = middle + 1
 		}
 	}
-	if chunk == len(l.chunks) {
-		return spot{chunk, 0}
-	}
 	items := l.chunks[chunk]
-	offset, end := 0, len(items)-1
+	offset, end := 0, len(items)
 	for offset < end {
-		if middle := (offset + end) / 2; items[middle].before(k) {
+		if middle := int(uint(offset+end) / 2); items[middle].before(k) {
 			offset = middle + 1
 		} else {
 			end = middle
@@ -93,24 +96,25 @@ func (l *line) insert(k key, e *entry) {
 		l.chunks, l.spare = append(l.chunks, append(l.spare, item{k, e})), nil
 		return
 	}
-	s := l.seek(k)
-	if s.chunk == len(l.chunks) {
-		s = spot{s.chunk - 1, len(l.chunks[s.chunk-1])}
-	}
+	s := l.home(k)
 	items := append(l.chunks[s.chunk], item{})
 	copy(items[s.offset+1:], items[s.offset:])
 	items[s.offset] = item{k, e}
 	if len(items) == chunkItems {
 		l.chunks = slices.Insert(l.chunks, s.chunk+1, append(slices.Grow(l.spare, chunkItems), items[chunkItems/2:]...))
+		l.starts = slices.Insert(l.starts, s.chunk, items[chunkItems/2].key)
 		items, l.spare = items[:chunkItems/2], nil
 	}
 	l.chunks[s.chunk] = items
 }
 
 func (l *line) remove(k key) {
-	s := l.seek(k)
+	s := l.home(k)
 	items := l.chunks[s.chunk]
 	if len(items) == 1 {
+		if start := max(s.chunk-1, 0); start < len(l.starts) {
+			l.starts = slices.Delete(l.starts, start, start+1)
+		}
 		l.chunks, l.spare = slices.Delete(l.chunks, s.chunk, s.chunk+1), items[:0]
 		return
 	}

@@ -53,6 +53,10 @@ type nomination struct {
 	// resume has, for each want in order, the option that the next search would start from. It is empty if all are zero.
 	resume     []int
 	nextFlavor bool
+	// rough is whether the level was left out. With no choice of flavors it only orders heads, and it takes searches to find.
+	rough bool
+	// waits is whether it has victims and all of them are already evicted.
+	waits bool
 }
 
 func (n *nomination) hopeful() bool { return n.fit > noVictims }
@@ -67,13 +71,13 @@ func (e *engine) nominationOf(w *entry) *nomination {
 		e.nominate(&q.own, w, w.resume, nil)
 		return &q.own
 	}
-	if !c.knows(e.version(q.tree), w.Stamp) {
+	if stamp := w.key.minor; !c.knows(e.version(q.tree), stamp) {
 		e.nominate(&c.last, w, nil, nil)
 		c.version, c.since, c.until = e.version(q.tree), math.MinInt64, math.MaxInt64
 		if q.within == lowerOrNewer && c.last.fit != fitting {
-			c.since, c.until = w.Stamp, q.nextStamp(c.priority, w.Stamp)
+			c.since, c.until = stamp, q.nextStamp(c.priority, stamp)
 		} else if q.within == lowerOrNewer {
-			c.since, c.until = w.Stamp, w.Stamp+1
+			c.since, c.until = stamp, stamp+1
 		}
 	}
 	return &c.last
@@ -100,9 +104,10 @@ func (e *engine) nominate(n *nomination, w *entry, resume []int, fixed []kueue.A
 	})
 }
 
-func (e *engine) propose(n *nomination, w *entry, firstPods int, resume []int, fixed []kueue.Assignment) {
+// assign finds flavors for so many pods of the first set, and for all the others.
+func (e *engine) assign(n *nomination, w *entry, firstPods int, resume []int, fixed []kueue.Assignment) {
 	c := w.class
-	n.grade, n.nextFlavor = grade{fit: fitting}, false
+	n.grade, n.nextFlavor, n.waits = grade{fit: fitting}, false, false
 	n.sets, n.usage, n.short, n.victims, n.claims, n.resume = n.sets[:0], n.usage[:0], n.short[:0], n.victims[:0], n.claims[:0], n.resume[:0]
 	for i := 0; i < len(c.sets) && n.fit != never; i++ {
 		pods := c.sets[i].pods
@@ -114,7 +119,22 @@ func (e *engine) propose(n *nomination, w *entry, firstPods int, resume []int, f
 	if !slices.ContainsFunc(n.resume, func(option int) bool { return option > 0 }) {
 		n.resume = n.resume[:0]
 	}
-	if c.placed && n.fit != never {
+}
+
+// sharpen gives a rough nomination its level.
+func (e *engine) sharpen(n *nomination, w *entry) {
+	if n.rough && len(n.short) > 0 && n.fit != never {
+		e.trial.rough = false
+		e.assign(&e.trial, w, n.sets[0].Pods, nil, nil)
+		n.level, n.rough = e.trial.level, false
+	}
+}
+
+// propose finds flavors, domains and victims.
+func (e *engine) propose(n *nomination, w *entry, firstPods int, resume []int, fixed []kueue.Assignment) {
+	c := w.class
+	n.rough = c.choices == 0 && !c.queue.borrowingIsWorse && fixed == nil
+	if e.assign(n, w, firstPods, resume, fixed); c.placed && n.fit != never {
 		e.assignDomains(n, c)
 	}
 	if n.fit != noVictims {
@@ -125,7 +145,7 @@ func (e *engine) propose(n *nomination, w *entry, firstPods int, resume []int, f
 		s.placing = n
 	}
 	if n.victims = s.run(n.victims); len(n.victims) > 0 {
-		n.fit = preempting
+		n.fit, n.waits = preempting, !slices.ContainsFunc(n.victims, func(v victim) bool { return !v.key.evicted() })
 		if c.placed {
 			e.place(n, c, present)
 		}
@@ -209,7 +229,7 @@ func (e *engine) choose(n *nomination, w *entry, want *want, pods int64, first i
 			if at := n.find(request.account); at >= 0 {
 				request.size += n.usage[at].size
 			}
-			g := e.gradeOf(w, request)
+			g := e.gradeOf(w, request, n.rough)
 			if this.highest = max(this.highest, g.level); g.fit != fitting {
 				this.short |= 1 << r
 			}
@@ -229,7 +249,7 @@ func (e *engine) choose(n *nomination, w *entry, want *want, pods int64, first i
 }
 
 // gradeOf judges one resource of one flavor on its own.
-func (e *engine) gradeOf(w *entry, request amount) grade {
+func (e *engine) gradeOf(w *entry, request amount, rough bool) grade {
 	q := w.class.queue
 	c := &q.cells[request.account]
 	if request.size > c.potential {
@@ -241,6 +261,8 @@ func (e *engine) gradeOf(w *entry, request amount) grade {
 		return grade{fitting, level}
 	case request.size > c.quota && !belowRoot && !q.evictsToBorrow && (!e.fair || q.reclaim == nobody):
 		return grade{fit: never}
+	case rough:
+		return grade{noVictims, level}
 	}
 
 	e.oneNeed[0], e.oneShort[0] = request, request.account

@@ -20,6 +20,8 @@ type cell struct {
 	potential int64
 	// lendable is the parent's potential, summed over the flavors of this resource.
 	lendable float64
+	// endsResource marks the last of a resource's accounts, which are numbered together.
+	endsResource bool
 }
 
 const unlimited = 1 << 62
@@ -35,8 +37,6 @@ type node struct {
 	height  int
 
 	weight float64
-	// resources has, for each resource, the accounts that the node has quota in.
-	resources [][]account
 	// lastShare and lastTop are good while their flags are set.
 	lastShare            share
 	lastTop              float64
@@ -113,26 +113,45 @@ func (n *node) level(a account, size int64) (height int, belowRoot bool) {
 }
 
 func (n *node) share() share {
-	if n.knowsShare {
-		return n.lastShare
+	if !n.knowsShare {
+		n.lastShare, n.knowsShare = n.measureShare(), true
 	}
-	var s share
-	for _, accounts := range n.resources {
-		var borrowed int64
-		for _, a := range accounts {
-			borrowed += max(0, n.cells[a].usage-n.cells[a].quota)
-		}
-		if borrowed == 0 {
+	return n.lastShare
+}
+
+func (n *node) measureShare() (s share) {
+	var borrowed int64
+	for i := range n.cells {
+		c := &n.cells[i]
+		if borrowed += max(0, c.usage-c.quota); borrowed == 0 || !c.endsResource {
 			continue
 		}
-		s.borrowing = true
-		if lendable := n.cells[accounts[0]].lendable; lendable > 0 {
-			s.value = max(s.value, float64(borrowed)*perMille/lendable)
+		if ratio := float64(borrowed) * perMille / c.lendable; ratio > s.value && c.lendable > 0 {
+			s.value = ratio
 		}
+		s.borrowing, borrowed = true, 0
 	}
 	s.value /= n.weight
-	n.lastShare, n.knowsShare = s, true
 	return s
+}
+
+// shareWith returns a node's share, and whether it would be over quota in any of some amounts, if a queue at or below it used them so many times more.
+func (n *node) shareWith(q *queue, amounts []amount, times int64) (value float64, over bool) {
+	if n != &q.node {
+		q.shiftAll(amounts, times)
+		defer q.shiftAll(amounts, -times)
+		times = 0
+	}
+	for _, each := range amounts {
+		c := &n.cells[each.account]
+		c.usage += times * each.size
+		over = over || c.usage > c.quota
+	}
+	value = n.measureShare().value
+	for _, each := range amounts {
+		n.cells[each.account].usage -= times * each.size
+	}
+	return value, over
 }
 
 // perMille scales shares as upstream does, so that they round alike.

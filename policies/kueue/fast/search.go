@@ -111,13 +111,7 @@ func (e *engine) reach(q *queue, a account, priority, stamp int64) int64 {
 		own = q.held.below(priority, a)
 	}
 	if q.within == lowerOrNewer {
-		q.newerEquals(priority, stamp, func(w *entry) {
-			for _, each := range w.usage {
-				if each.account == a {
-					own += each.size
-				}
-			}
-		})
+		q.newerEquals(priority, stamp, func(w *entry) { own += w.sizeOf(a) })
 	}
 	alone := q.available(a) + own
 	if q.reclaim == nobody {

@@ -56,7 +56,7 @@ func (c *class) lead() *want {
 		return nil
 	}
 	lead := &wants[len(wants)-1]
-	if choices := c.choices(); choices == 0 || choices == 1 && len(lead.options) > 1 && !c.queue.borrowingIsWorse {
+	if c.choices == 0 || c.choices == 1 && len(lead.options) > 1 && !c.queue.borrowingIsWorse {
 		return lead
 	}
 	return nil
@@ -109,6 +109,12 @@ func (e *engine) reachOf(q *queue, s *shelf) int64 {
 	return s.reach
 }
 
+// outOfReach reports whether a head is sure to get nothing and to end its search for flavors.
+func (e *engine) outOfReach(w *entry) bool {
+	q := w.class.queue
+	return (w.where == inLine || q.within != lowerOrNewer) && w.class.least > e.reachOf(q, w.class.shelf)
+}
+
 func later(a, b key) key {
 	if a.before(b) {
 		return b
@@ -139,6 +145,8 @@ func (e *engine) firstHope(q *queue) key {
 		for _, c := range s.classes {
 			if c.least > reach {
 				break
+			} else if c.refused(version, math.MinInt64) { // Whatever the stamp.
+				continue
 			}
 			member := c.members.at(c.members.seek(q.cursor))
 			if member != nil && c.refused(version, member.minor) {
@@ -160,7 +168,7 @@ func (e *engine) skip(t *tree) bool {
 			continue
 		}
 		w := q.head()
-		if w.where != inLine || len(w.resume) > 0 || w.class.least <= e.reachOf(q, w.class.shelf) && !w.class.refused(e.version(t), w.Stamp) {
+		if w.where != inLine || len(w.resume) > 0 || !e.outOfReach(w) && !w.class.refused(e.version(t), w.key.minor) {
 			return false
 		}
 		moving = true
@@ -171,18 +179,14 @@ func (e *engine) skip(t *tree) bool {
 			continue
 		}
 		if hope := e.firstHope(q); hope != lastKey {
-			cycles = min(cycles, q.line.distance(q.line.seek(q.cursor), q.line.seek(hope)))
+			cycles = min(cycles, q.line.distance(q.spot(), q.line.seek(hope)))
 		}
 	}
 	for _, q := range t.busy {
-		if q.stuck {
-			continue
-		}
-		from := q.cursor
-		if q.cursor = lastKey; cycles < math.MaxInt {
-			if next := q.line.at(q.line.forward(q.line.seek(from), cycles)); next != nil {
-				q.cursor = next.key
-			}
+		if !q.stuck && cycles < math.MaxInt {
+			q.parkNext(cycles)
+		} else if !q.stuck {
+			q.cursor = lastKey
 		}
 	}
 	return moving

@@ -1,7 +1,5 @@
 package fast
 
-import "slices"
-
 // bid is how one head stands at a cohort, by the child that it comes up through.
 type bid struct {
 	rival int
@@ -27,11 +25,8 @@ func (e *engine) champion(cohort *node) int {
 	best := bid{rival: -1}
 	enter := func(child *node, rival int) {
 		h := e.rivals[rival]
-		usage := h.nomination.usage
-		h.class.queue.shiftAll(usage, +1)
-		b := bid{rival, slices.ContainsFunc(usage, func(each amount) bool { return child.overQuota([]account{each.account}) }), child.share().value}
-		h.class.queue.shiftAll(usage, -1)
-		if best.rival < 0 || e.beats(b, best) {
+		b := bid{rival: rival}
+		if b.share, b.borrows = child.shareWith(h.class.queue, h.nomination.usage, +1); best.rival < 0 || e.beats(b, best) {
 			best = b
 		}
 	}

@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -148,33 +149,33 @@ func (n *node) topDown() []*node {
 // fund numbers a tree's accounts and works out each node's cells.
 func (t *tree) fund(groups map[*node][]kueueapi.ResourceGroup) {
 	nodes := t.root.topDown()
-	t.accounts, t.changes = map[accountName]account{}, 1
-	var byResource [][]account
-	var resources []corev1.ResourceName
-	terms := map[*node]map[account]kueueapi.ResourceQuota{}
+	var names []accountName
+	terms := map[*node]map[accountName]kueueapi.ResourceQuota{}
 	for _, n := range nodes {
-		terms[n] = map[account]kueueapi.ResourceQuota{}
+		terms[n] = map[accountName]kueueapi.ResourceQuota{}
 		for _, group := range groups[n] {
 			for _, flavor := range group.Flavors {
 				for _, quota := range flavor.Resources {
 					name := accountName{flavor.Name, quota.Name}
-					if _, known := t.accounts[name]; !known {
-						if !slices.Contains(resources, quota.Name) {
-							resources, byResource = append(resources, quota.Name), append(byResource, nil)
-						}
-						at := slices.Index(resources, quota.Name)
-						t.accounts[name], byResource[at] = account(len(t.accounts)), append(byResource[at], account(len(t.accounts)))
-					}
-					terms[n][t.accounts[name]] = quota
+					names, terms[n][name] = append(names, name), quota
 				}
 			}
 		}
 	}
+	slices.SortFunc(names, func(a, b accountName) int {
+		return cmp.Or(cmp.Compare(a.resource, b.resource), cmp.Compare(a.flavor, b.flavor))
+	})
+	names = slices.Compact(names)
+	t.accounts, t.changes = map[accountName]account{}, 1
+	blank := make([]cell, len(names))
+	for a, name := range names {
+		t.accounts[name], blank[a].endsResource = account(a), a == len(names)-1 || names[a+1].resource != name.resource
+	}
 	for _, n := range nodes {
-		n.cells, n.resources = make([]cell, len(t.accounts)), byResource
+		n.cells = slices.Clone(blank)
 	}
 	for _, n := range slices.Backward(nodes) {
-		n.gather(terms[n])
+		n.gather(names, terms[n])
 	}
 	for _, n := range nodes {
 		n.inherit()
@@ -182,9 +183,9 @@ func (t *tree) fund(groups map[*node][]kueueapi.ResourceGroup) {
 }
 
 // gather adds a node's own quotas to what its children lend, and lends to its parent in turn.
-func (n *node) gather(terms map[account]kueueapi.ResourceQuota) {
+func (n *node) gather(names []accountName, terms map[accountName]kueueapi.ResourceQuota) {
 	for a := range n.cells {
-		c, own := &n.cells[a], terms[account(a)]
+		c, own := &n.cells[a], terms[names[a]]
 		value := func(quantity *resource.Quantity) int64 {
 			if own.Name == corev1.ResourceCPU {
 				return quantity.MilliValue()
@@ -207,16 +208,18 @@ func (n *node) gather(terms map[account]kueueapi.ResourceQuota) {
 	}
 }
 
+// inherit works out what a node could get from its parent, whose cells are complete.
 func (n *node) inherit() {
-	for _, accounts := range n.resources {
-		var lendable int64
-		for _, a := range accounts {
-			if n.cells[a].potential = n.available(a); n.parent != nil {
-				lendable += n.parent.cells[a].potential
-			}
+	first, lendable := 0, int64(0)
+	for a := range n.cells {
+		if n.cells[a].potential = n.available(account(a)); n.parent != nil {
+			lendable += n.parent.cells[a].potential
 		}
-		for _, a := range accounts {
-			n.cells[a].lendable = float64(lendable)
+		if n.cells[a].endsResource {
+			for ; first <= a; first++ {
+				n.cells[first].lendable = float64(lendable)
+			}
+			lendable = 0
 		}
 	}
 }

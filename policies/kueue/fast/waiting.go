@@ -8,6 +8,9 @@ type waiting struct {
 	line line
 	// cursor is where the parked part of the line ends.
 	cursor key
+	// next is the cursor's spot in the line, unless that is lost.
+	next spot
+	lost bool
 	// fresh are not parked, though they come before the cursor. A StrictFIFO queue has only these.
 	fresh line
 	// aside are parked, wherever they would come.
@@ -54,6 +57,7 @@ func (q *queue) put(w *entry, to whereabouts) {
 	switch w.where {
 	case inLine:
 		q.line.remove(w.key)
+		q.lost = true
 		q.leaveClass(w)
 	case inFresh:
 		q.fresh.remove(w.key)
@@ -65,6 +69,7 @@ func (q *queue) put(w *entry, to whereabouts) {
 	switch w.where = to; to {
 	case inLine:
 		q.line.insert(w.key, w)
+		q.lost = true
 		q.joinClass(w)
 	case inFresh:
 		q.fresh.insert(w.key, w)
@@ -85,11 +90,27 @@ func (q *queue) head() *entry {
 	case q.cursor == lastKey:
 		return nil
 	}
-	if first := q.line.at(q.line.seek(q.cursor)); first != nil {
+	if first := q.line.at(q.spot()); first != nil {
 		return first.entry
 	}
 	q.cursor = lastKey
 	return nil
+}
+
+// spot returns that of the first in the line that is not parked.
+func (q *queue) spot() spot {
+	if q.lost {
+		q.next, q.lost = q.line.seek(q.cursor), false
+	}
+	return q.next
+}
+
+// parkNext parks so many of the line.
+func (q *queue) parkNext(count int) {
+	q.next, q.cursor = q.line.forward(q.spot(), count), lastKey
+	if first := q.line.at(q.next); first != nil {
+		q.cursor = first.key
+	}
 }
 
 func (q *queue) park(head *entry) {
@@ -99,7 +120,7 @@ func (q *queue) park(head *entry) {
 	case inFresh:
 		q.put(head, inLine)
 	default:
-		q.cursor = key{head.key.major, head.key.minor + 1}
+		q.parkNext(1)
 	}
 }
 
@@ -120,7 +141,7 @@ func (q *queue) retry() {
 			q.put(others.at(spot{}).entry, inLine)
 		}
 	}
-	q.cursor, q.stickyParked = firstKey, false
+	q.cursor, q.next, q.lost, q.stickyParked = firstKey, spot{}, false, false
 	q.wake()
 }
 
