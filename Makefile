@@ -8,7 +8,7 @@ PEER ?=
 
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo test browser validate lint bench clean
+.PHONY: build demo test browser validate gate lint bench clean
 
 build:
 	go build -o bin/rackcast ./cmd/rackcast
@@ -24,6 +24,12 @@ browser:
 
 validate:
 	RACKCAST_DATA="$(abspath $(DATA))" go test -count=1 -tags realdata -run '^TestRealData' ./cmd/... ./policies/... ./scenarios/... ./traces/...
+
+# Holds the examples' scheduling to the committed baselines. After a change that is meant, run it with UPDATE=1.
+gate: build
+	@status=0; for example in $(basename $(notdir $(wildcard .ci/baselines/*.json))); do \
+		bin/rackcast gate --example $$example --baseline .ci/baselines/$$example.json -o bin/gate/$$example $(if $(UPDATE),--update) || status=1; \
+	done; exit $$status
 
 lint:
 	$(GOLANGCI_LINT) run ./...

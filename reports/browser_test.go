@@ -3,6 +3,7 @@
 package reports
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"os"
@@ -30,13 +31,15 @@ type tab struct {
 }
 
 // open loads a result's report from a file. The test fails if the page ever logs, throws or asks for anything else.
-func open(t *testing.T, result *results.Result) tab {
+func open(t *testing.T, result *results.Result) tab { return openPage(t, render(t, result)[0].Data) }
+
+func openPage(t *testing.T, html []byte) tab {
 	program, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatal(err)
 	}
 	path := filepath.Join(t.TempDir(), "report.html")
-	if err := os.WriteFile(path, render(t, result)[0].Data, 0o600); err != nil {
+	if err := os.WriteFile(path, html, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	address := (&url.URL{Scheme: "file", Path: path}).String()
@@ -97,16 +100,19 @@ func (t tab) texts(selector, test string) []string {
 }
 
 func TestBrowserLayout(t *testing.T) {
-	for name, result := range map[string]*results.Result{"sample": sample(), "awkward": awkward(), "largest": largest()} {
+	for name, files := range map[string][]File{
+		"sample": render(t, sample()), "awkward": render(t, awkward()), "largest": render(t, largest()),
+		"comparison": must(RenderComparison(awkwardComparison(t))), "sweep": must(RenderSweep(awkwardSweep(t, "fleet.gpu.nodes=1..4"))),
+	} {
 		t.Run(name, func(t *testing.T) {
-			page := open(t, result)
+			page, fewest := openPage(t, files[0].Data), cmp.Or(map[string]int{"comparison": 5, "sweep": 5}[name], 9)
 			for _, width := range []int64{1280, 700, 360} {
 				page.do(chromedp.EmulateViewport(width, 800))
 				if len(page.texts("html", "e.scrollWidth > e.clientWidth")) > 0 {
 					t.Errorf("at %d pixels the page scrolls sideways", width)
 				}
 				drawn := page.texts("figure svg", "e.getBoundingClientRect().width >= 300 && e.getBoundingClientRect().height >= 60")
-				if figures := page.texts("figure", "true"); len(drawn) != len(figures) || len(drawn) < 9 {
+				if figures := page.texts("figure", "true"); len(drawn) != len(figures) || len(drawn) < fewest {
 					t.Errorf("at %d pixels %d of %d charts are drawn", width, len(drawn), len(figures))
 				}
 				cut := page.texts("svg text", `{

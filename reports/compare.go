@@ -125,7 +125,7 @@ func contrastFindings(c *study.Comparison, contrast study.Contrast) []page.Findi
 	case !slices.ContainsFunc(changes, func(change study.Change) bool { return !change.Difference.Low.IsEmpty() }):
 		return []page.Finding{{Lead: "No difference can be told from luck with " + replicatesPhrase(c.Replicates, c.Recorded) + ".", Detail: "Raise --replicates."}}
 	}
-	return said(affected(changes, study.Better, "Gains"), affected(changes, study.Worse, "Pays"), wholeFleet(changes), undecided(changes))
+	return said(affected(changes, study.Better, "Gains"), affected(changes, study.Worse, "Pays"), wholeFleet(changes, c.Variants[0].Summary.GPUHours.Capacity), undecided(changes))
 }
 
 // affected names the teams and sizes with a finding, by the figure that moved most.
@@ -172,7 +172,14 @@ func affected(changes []study.Change, finding study.Finding, verb string) page.F
 	}
 }
 
-func wholeFleet(changes []study.Change) page.Finding {
+func wholeFleet(changes []study.Change, capacityHours float64) page.Finding {
+	// A sliver of the fleet can change tenfold, and is then left to the table if there is anything else to tell.
+	if notable := slices.DeleteFunc(slices.Clone(changes), func(change study.Change) bool {
+		return change.Group != "" || change.Finding == study.Unclear ||
+			change.Unit == figure.GPUHours && math.Abs(float64(change.Difference.Mean)) < notableShare*capacityHours
+	}); len(notable) > 0 {
+		changes = notable
+	}
 	var parts, details []string
 	for _, finding := range []study.Finding{study.Better, study.Worse, study.Higher, study.Lower} {
 		var nouns []string

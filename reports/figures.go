@@ -81,6 +81,8 @@ func shift(unit figure.Unit, by figure.Value) string {
 		return "0"
 	case unit == figure.Share:
 		return signOf(by) + human.Number(max(0.001, 100*float64(size))) + " pt"
+	case unit == figure.Dollars && size < 0.01:
+		return signOf(by) + "$" + human.Number(max(1e-6, float64(size)))
 	default:
 		return signOf(by) + text
 	}

@@ -232,7 +232,7 @@ type junitFault struct {
 	Text    string        `xml:",chardata"`
 }
 
-// RulingJUnit writes a gate's ruling with a test for each check. An inconclusive one fails, unless another's failure ended the gate early.
+// RulingJUnit writes a gate's ruling with a test for each check. An inconclusive one fails, unless another has failed outright.
 func RulingJUnit(r *study.Ruling) ([]byte, error) {
 	suite := junitSuite{Name: "rackcast gate " + human.Text(r.Name)}
 	for _, check := range gateChecks(r) {
@@ -244,7 +244,7 @@ func RulingJUnit(r *study.Ruling) ([]byte, error) {
 			test.Failure = &junitFault{check.outcome, string(check.outcome) + ": " + sentence, sentence}
 			suite.Failures++
 		default:
-			test.Skipped = &junitFault{Message: "undecided when another check failed: " + sentence}
+			test.Skipped = &junitFault{Message: "inconclusive: " + sentence}
 			suite.Skipped++
 		}
 		suite.Cases, suite.Tests = append(suite.Cases, test), suite.Tests+1

@@ -59,6 +59,7 @@ func (r *run) settings() (terms []page.Term) {
 	add("Placement", policy.Placement)
 	add("Overrides", strings.Join(r.Inputs.Overrides, "; "))
 	add("Seed", strconv.FormatUint(r.Inputs.Seed, 10))
+	add("Replicate", when(r.Inputs.Replicate > 0, strconv.Itoa(r.Inputs.Replicate)+": a redraw of the workload."))
 	return terms
 }
 

@@ -40,6 +40,8 @@ type Watcher struct {
 	// Elapsed is sim.Observer's, and Halt is sim.Config's.
 	Elapsed func(period sim.Period, from, to units.Time, gauges *sim.Gauges)
 	Halt    func(now, next units.Time) units.Time
+	// NoHeat is results.Subject's.
+	NoHeat bool
 }
 
 // gaugeWatcher passes the gauges to a watcher as well as to the recorder.
@@ -60,7 +62,9 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 			panic(fmt.Sprintf("with seed %d, %v", s.Seed, cause))
 		}
 	}()
-	shapes, recorder := sim.NewShapes(&s.Fleet), results.NewRecorder(s.Subject(), watcher.Ended)
+	subject := s.Subject()
+	subject.NoHeat = watcher.NoHeat
+	shapes, recorder := sim.NewShapes(&s.Fleet), results.NewRecorder(subject, watcher.Ended)
 	config := sim.Config{
 		Shapes: shapes, Workload: s.Workload(shapes), Observer: recorder, Decided: watcher.Decided, Halt: watcher.Halt,
 		Warmup: s.Warmup, Horizon: s.Horizon, Drain: s.Drain,

@@ -26,11 +26,12 @@ const (
 
 type runOptions struct {
 	scenarioFlags
-	dir      string
-	tables   string
-	noReport bool
-	asJSON   *bool
-	notes    []string
+	dir       string
+	tables    string
+	replicate int
+	noReport  bool
+	asJSON    *bool
+	notes     []string
 }
 
 func runCommand(table policies.Table) *cobra.Command {
@@ -49,6 +50,7 @@ func runCommand(table policies.Table) *cobra.Command {
 	flags.StringVarP(&options.dir, "output", "o", defaultFolder, "the folder for the results")
 	flags.StringVar(&options.tables, "tables", tableFormats()[0], "the format of the tables: parquet or csv")
 	flags.BoolVar(&options.noReport, "no-report", false, "write no HTML or PNG")
+	flags.IntVar(&options.replicate, "replicate", 0, "replay this one of a study's draws of the demand; 0 is the workload as it is")
 	completeWith(command, "tables", tableFormats())
 	return command
 }
@@ -67,6 +69,9 @@ func (o *runOptions) run(command *cobra.Command, args []string, table policies.T
 	source, err := o.source(args)
 	if err != nil {
 		return err
+	}
+	if source.Replicate = o.replicate; o.replicate < 0 {
+		return problem.Problem{Field: "--replicate", Message: "is negative; replicates count from 0"}
 	}
 	progress := startProgress(command.ErrOrStderr(), "Reading")
 	result, err := o.replay(command.Context(), source, table, progress)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,8 @@ import (
 const (
 	childName  = "study-run"
 	maxWorkers = 4096
+	// ballastBytes of heap for each core, never touched, keep the collector from running every few milliseconds when runs are small.
+	ballastBytes = 16 << 20
 )
 
 // childCommand is how a study gets a process for a run on an upstream engine.
@@ -98,6 +101,7 @@ func (f *studyFlags) experiment(command *cobra.Command, table policies.Table, wo
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(make([]byte, ballastBytes*min(runtime.GOMAXPROCS(0), 64)))
 	progress := startProgress(command.ErrOrStderr(), "Reading")
 	runner := &study.Runner{Policies: table, Store: results.StoreIn(f.dir), Workers: f.workers, Child: []string{self, childName}, Progress: progress.runs}
 	err = work(runner)

@@ -72,7 +72,7 @@ func splitList(list string) (items []string) {
 			if r == quote {
 				quote = 0
 			}
-		case r == '"' || r == '\'':
+		case (r == '"' || r == '\'') && (i == 0 || strings.IndexByte(" ,[{", list[i-1]) >= 0): // Within a word, it is a letter.
 			quote = r
 		case r == '[' || r == '{':
 			depth++

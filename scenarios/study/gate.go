@@ -115,7 +115,7 @@ func (g *Gate) variants() []*Variant {
 	return []*Variant{candidate}
 }
 
-// Run adds replicates until a check fails, all pass, or the cap is reached.
+// Run adds replicates until every check is decided, work is shed, or the cap is reached.
 func (g *Gate) Run(ctx context.Context, runner *Runner) (ruling *Ruling, err error) {
 	switch hasBaseline := g.Stored != nil || g.Rival != nil; {
 	case !hasBaseline && len(g.Design.Requirements) == 0:
@@ -129,11 +129,17 @@ func (g *Gate) Run(ctx context.Context, runner *Runner) (ruling *Ruling, err err
 		if err := runner.Extend(ctx, variants, samples, replicates); err != nil {
 			return nil, err
 		}
-		if ruling, err = g.judge(runner, variants, samples, len(looks)); err != nil || ruling.Outcome != Undecided {
+		if ruling, err = g.judge(runner, variants, samples, len(looks)); err != nil || ruling.settled() {
 			break
 		}
 	}
 	return ruling, err
+}
+
+func (r *Ruling) settled() bool {
+	return r.Sheds != "" ||
+		!slices.ContainsFunc(r.Requirements, func(check Limited) bool { return check.Outcome == Undecided }) &&
+			!slices.ContainsFunc(r.Regressions, func(check Regression) bool { return check.Outcome == Undecided })
 }
 
 func (g *Gate) judge(runner *Runner, variants []*Variant, samples []figure.Sample, looks int) (*Ruling, error) {

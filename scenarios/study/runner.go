@@ -23,9 +23,6 @@ import (
 	"github.com/rackcast/rackcast/sim/results"
 )
 
-// ballastBytes of heap, never touched, keep the collector from running every few milliseconds when runs are small.
-const ballastBytes = 32 << 20
-
 // mostRemarks keeps a remark that names a varied value from being repeated for each.
 const mostRemarks = 20
 
@@ -177,8 +174,6 @@ func (r *Runner) Run(ctx context.Context, runs []Run) ([]*results.Summary, error
 
 // Each passes on each run's index and summary as it ends, one call at a time and in no fixed order.
 func (r *Runner) Each(ctx context.Context, runs []Run, visit func(int, *results.Summary)) error {
-	ballast := make([]byte, ballastBytes)
-	defer runtime.KeepAlive(ballast)
 	variants, order := make([]*Variant, len(runs)), make([]int, len(runs))
 	for i, run := range runs {
 		variants[i], order[i] = run.Variant, i
@@ -270,7 +265,7 @@ func (r *Runner) simulate(ctx context.Context, run Run, key string) (*results.Su
 	if now, err := keyOf(s.Digest, run.Replicate); err != nil || now != key {
 		return nil, cmp.Or(err, errChanged)
 	}
-	result, err := s.Run(ctx, nil)
+	result, err := s.Watch(ctx, scenarios.Watcher{NoHeat: true})
 	if err != nil {
 		return nil, err
 	}

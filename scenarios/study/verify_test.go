@@ -127,7 +127,7 @@ func (r rig) verify(t *testing.T, options study.VerifyOptions) *study.Verificati
 
 var fromTheStart = study.VerifyOptions{From: new(units.Time(0))}
 
-func figure(v *study.Verification, name string) study.Figure {
+func figureNamed(v *study.Verification, name string) study.Figure {
 	return v.Figures[slices.IndexFunc(v.Figures, func(f study.Figure) bool { return f.Name == name })]
 }
 
@@ -142,7 +142,7 @@ func TestFromTheStartItIsTheWholeRun(t *testing.T) {
 		if d := v.Decisions; v.Verdict != study.Identical || d.Fast != decisions || d.Upstream != decisions || d.Identical != decisions || *d.Share != 1 || !v.Stretch.ToEnd {
 			t.Errorf("%v: a run makes %d decisions, and the verification is %+v", overrides, decisions, v)
 		}
-		if got := figure(v, "wait_s.p95"); *got.Fast != *result.Summary.Wait.P95 || *got.Fast == 0 {
+		if got := figureNamed(v, "wait_s.p95"); *got.Fast != *result.Summary.Wait.P95 || *got.Fast == 0 {
 			t.Errorf("%v: the p95 wait is %v, and %v in a run", overrides, *got.Fast, *result.Summary.Wait.P95)
 		}
 		for _, f := range v.Figures {
@@ -170,7 +170,7 @@ func TestAPlantedDifferenceIsFoundWithItsContext(t *testing.T) {
 		text, _ := v.JSON()
 		t.Errorf("the verification is %s", text)
 	}
-	if wait := figure(v, "wait_s.mean"); *wait.Difference != 6000/4 || v.Rules["toy"]["started"] != 4 {
+	if wait := figureNamed(v, "wait_s.mean"); *wait.Difference != 6000/4 || v.Rules["toy"]["started"] != 4 {
 		t.Errorf("the mean wait differs by %v, and the rules are %v", *wait.Difference, v.Rules)
 	}
 }

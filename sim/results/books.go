@@ -10,6 +10,9 @@ import (
 
 // tidy rounds to twelve figures, which hides the noise of summing floats and nothing else.
 func tidy[T ~float64](x T) T {
+	if x > -1e12 && x < 1e12 && x == T(int64(x)) {
+		return x
+	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(float64(x), 'e', 11, 64), 64) // It reads its own output.
 	return T(rounded)
 }

@@ -20,6 +20,8 @@ type Subject struct {
 	Jobs   int
 	JobID  func(index int) string
 	Quotas []Quota // By sim.QuotaID.
+	// NoHeat leaves out the heat map, which can be half the work of a small run. The summary is the same.
+	NoHeat bool
 }
 
 // Recorder is the sim.Observer that turns a run into a Result.
@@ -40,7 +42,7 @@ type Recorder struct {
 
 // NewRecorder returns a recorder for one run. It passes each job's record on to each, if that is not nil.
 func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
-	timeline, pools := newTimeline(subject.Fleet), pricedPools(subject.Fleet, subject.Prices)
+	timeline, pools := newTimeline(subject.Fleet, !subject.NoHeat), pricedPools(subject.Fleet, subject.Prices)
 	return &Recorder{
 		subject: subject, each: each, pools: pools,
 		timeline: timeline, quotas: newQuotas(subject.Quotas, timeline), losses: newLosses(len(subject.Teams), pools),

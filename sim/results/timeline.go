@@ -75,7 +75,10 @@ func (m *meter) book(now units.Time) {
 	m.since = now
 }
 
-func newTimeline(fleet *sim.Fleet) *timeline {
+func newTimeline(fleet *sim.Fleet, heat bool) *timeline {
+	if !heat {
+		return &timeline{width: widths[0]}
+	}
 	t := &timeline{width: widths[0], bandOf: make([][]int32, len(fleet.Pools))}
 	gpuNodes := 0
 	for _, pool := range fleet.Pools {
@@ -128,7 +131,9 @@ func (t *timeline) elapse(period sim.Period, to units.Time, g *sim.Gauges) {
 }
 
 func (t *timeline) allocate(node sim.NodeID, gained units.Milli) {
-	t.move(int(t.bandOf[node.Pool][node.Number]), gained)
+	if t.bandOf != nil {
+		t.move(int(t.bandOf[node.Pool][node.Number]), gained)
+	}
 }
 
 // addMeters returns the number of the first of so many new meters. It must precede the run.

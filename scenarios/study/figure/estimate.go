@@ -93,9 +93,10 @@ func (s Series) Estimate() Estimate {
 func (e Estimate) At(confidence float64) Estimate {
 	if e.Low, e.High = e.Mean+e.Error, e.Mean+e.Error; e.Error > 0 {
 		errors := e.student().Quantile((1 + confidence) / 2)
-		low, high, ok := e.logs.span(errors)
-		if !ok {
-			low, high = float64(e.Mean)-errors*float64(e.Error), float64(e.Mean)+errors*float64(e.Error)
+		low, high := float64(e.Mean)-errors*float64(e.Error), float64(e.Mean)+errors*float64(e.Error)
+		// A steady difference between unsteady times is clear only on the plain scale.
+		if least, most, ok := e.logs.span(errors); ok && (least*most > 0 || low*high <= 0) {
+			low, high = least, most
 		}
 		e.Low, e.High = Value(tidy(low)), Value(tidy(high))
 	}
