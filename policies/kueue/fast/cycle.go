@@ -38,14 +38,16 @@ type loan struct {
 func (e *engine) Advance(id kueue.TreeID, now units.Time) []kueue.Verdict {
 	t := &e.trees[id]
 	e.verdicts = e.verdicts[:0]
-	for _, q := range t.busy {
-		q.stuck = false
+	if t.stuckAt != e.version(t) || slices.ContainsFunc(t.busy, func(q *queue) bool { return q.stuck != nil && q.stuck != q.head() }) {
+		t.stuckAt = e.version(t)
+		for _, q := range t.busy {
+			q.stuck = nil
+		}
 	}
 	for idle := 0; idle < e.layout.IdleCycles && t.stir(); idle++ {
 		if e.skip(t) {
-			if idle = 0; !t.stir() {
-				break
-			}
+			idle = -1
+			continue
 		}
 		parked, repeats := e.cycle(t, now)
 		if len(e.verdicts) > 0 || repeats {
@@ -62,7 +64,7 @@ func (t *tree) stir() (moving bool) {
 	busy := t.busy[:0]
 	for _, q := range t.busy {
 		if q.busy = q.head() != nil; q.busy {
-			busy, moving = append(busy, q), moving || !q.stuck
+			busy, moving = append(busy, q), moving || q.stuck == nil
 		}
 	}
 	t.busy = busy
@@ -72,7 +74,8 @@ func (t *tree) stir() (moving bool) {
 // cycle reports whether it parked a head, and whether the next cycle would be the same again.
 func (e *engine) cycle(t *tree, now units.Time) (parked, repeats bool) {
 	e.heads = e.heads[:0]
-	afresh, contested := true, false
+	// A contest is needed if some head could decide something, and not all that could win are known to be stuck.
+	afresh, couldDecide, novel := true, false, false
 	for _, q := range t.busy {
 		h := head{entry: q.head(), nomination: &unexamined}
 		if resumes := len(h.entry.resume) > 0; resumes || !e.outOfReach(h.entry) {
@@ -81,9 +84,11 @@ func (e *engine) cycle(t *tree, now units.Time) (parked, repeats bool) {
 		if h.hopeful() {
 			h.outcome = passed
 		}
-		e.heads, contested = append(e.heads, h), contested || h.mayWin() && (!h.onlyWaits() || t.topologyAware)
+		if e.heads = append(e.heads, h); h.mayWin() {
+			couldDecide, novel = couldDecide || !h.onlyWaits() || t.topologyAware, novel || q.stuck == nil || t.topologyAware
+		}
 	}
-	if e.winners = e.winners[:0]; contested {
+	if e.winners = e.winners[:0]; couldDecide && novel {
 		e.contest(t)
 	}
 
@@ -103,7 +108,9 @@ func (e *engine) cycle(t *tree, now units.Time) (parked, repeats bool) {
 			q.stick(h.entry)
 			e.fired[sticking]++
 		}
-		q.stuck = afresh && h.harmless()
+		if q.stuck = nil; afresh && h.harmless() {
+			q.stuck = h.entry
+		}
 	}
 	for _, h := range e.winners {
 		e.carryOut(h, now)
@@ -202,7 +209,7 @@ func (e *engine) judge(h *head) {
 		e.fired[passingOver]++
 	case h.fit == fitting:
 		h.outcome, e.winners = admitted, append(e.winners, h)
-		q.shiftAll(h.nomination.usage, +1)
+		q.shift(h.nomination.usage, +1)
 		stake(h.nomination.claims, +1)
 	default:
 		h.outcome, e.winners = evicting, append(e.winners, h)
@@ -224,7 +231,7 @@ func (e *engine) stillFits(h *head) (quota, room bool) {
 	move := func(sign int64) {
 		for _, victims := range [...][]victim{e.doomed, h.victims} {
 			for _, v := range victims {
-				v.class.queue.shiftAll(v.usage, sign)
+				v.class.queue.shift(v.usage, sign)
 				stake(v.claims, sign)
 			}
 		}
@@ -262,11 +269,11 @@ func (e *engine) borrowRoom(claims []claim) {
 // lend makes or undoes a loan. That of a queue beyond its borrowing limit is negative, and upstream tells no cohort of it.
 func (q *queue) lend(a account, size, sign int64) {
 	if size >= 0 {
-		q.shift(a, sign*size)
+		q.shift([]amount{{a, size}}, sign)
 		return
 	}
 	q.cells[a].usage += sign * size
-	q.knowsShare, q.parent.knowsTop = false, false
+	q.forgetShares()
 }
 
 // carryOut makes verdicts of a head's win, once no other head can be affected by them.

@@ -130,10 +130,11 @@ func (e *engine) Remove(workload *kueue.Workload) {
 	if q.tree.freed = true; w.where != holding {
 		q.setResume(w, nil)
 		q.put(w, nowhere)
+		q.tree.changes++ // It may have been stuck.
 		return
 	}
 	q.unlist(w)
-	q.shiftAll(w.usage, -1)
+	q.shift(w.usage, -1)
 	stake(w.claims, -1)
 	e.changed(w)
 }

@@ -5,8 +5,8 @@ import "slices"
 // shareOut takes victims as Kueue does with fair sharing.
 func (s *search) shareOut() bool {
 	q := s.preemptor.class.queue
-	q.shiftAll(s.need, +1)
-	defer q.shiftAll(s.need, -1)
+	q.shift(s.need, +1)
+	defer q.shift(s.need, -1)
 	if s.firstPass() || s.secondStrategy && s.secondPass() {
 		return true
 	}

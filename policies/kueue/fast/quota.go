@@ -51,22 +51,24 @@ type share struct {
 	borrowing bool
 }
 
-// shift adds to an account's usage, here and as far up as it is felt.
-func (n *node) shift(a account, size int64) {
-	for size != 0 {
-		c := &n.cells[a]
-		lent := max(0, c.usage-c.kept)
-		c.usage, n.knowsShare = c.usage+size, false
-		if n = n.parent; n == nil {
-			return
+// shift adds so many times some amounts to a node's usage, and to that of the cohorts above it as far as they feel it.
+func (n *node) shift(amounts []amount, times int64) {
+	for _, each := range amounts {
+		for at, size := n, times*each.size; ; {
+			c := &at.cells[each.account]
+			over := c.usage - c.kept
+			if c.usage, at = c.usage+size, at.parent; at == nil {
+				break
+			}
+			size = max(0, over+size) - max(0, over)
 		}
-		size, n.knowsTop = max(0, c.usage-c.kept)-lent, false
 	}
+	n.forgetShares()
 }
 
-func (n *node) shiftAll(amounts []amount, sign int64) {
-	for _, each := range amounts {
-		n.shift(each.account, sign*each.size)
+func (n *node) forgetShares() {
+	for ; n != nil; n = n.parent {
+		n.knowsShare, n.knowsTop = false, false
 	}
 }
 
@@ -81,8 +83,8 @@ func (n *node) available(a account) int64 {
 
 // covers reports whether so many times each amount is available.
 func (n *node) covers(amounts []amount, times int64) bool {
-	for _, each := range amounts {
-		if n.available(each.account) < times*each.size {
+	for i := len(amounts) - 1; i >= 0; i-- { // GPUs come last, and run out first.
+		if each := amounts[i]; n.available(each.account) < times*each.size {
 			return false
 		}
 	}
@@ -138,8 +140,8 @@ func (n *node) measureShare() (s share) {
 // shareWith returns a node's share, and whether it would be over quota in any of some amounts, if a queue at or below it used them so many times more.
 func (n *node) shareWith(q *queue, amounts []amount, times int64) (value float64, over bool) {
 	if n != &q.node {
-		q.shiftAll(amounts, times)
-		defer q.shiftAll(amounts, -times)
+		q.shift(amounts, times)
+		defer q.shift(amounts, -times)
 		times = 0
 	}
 	for _, each := range amounts {

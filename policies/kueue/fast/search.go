@@ -58,7 +58,7 @@ func (s *search) run(space []victim) []victim {
 }
 
 func (s *search) move(w *entry, sign int64) {
-	if w.class.queue.shiftAll(w.usage, sign); s.placing != nil {
+	if w.class.queue.shift(w.usage, sign); s.placing != nil {
 		stake(w.claims, sign)
 	}
 }

@@ -130,6 +130,9 @@ func (c *class) refused(version uint64, stamp int64) bool {
 // firstHope returns the key of the first workload from the cursor on that might not just be parked, or lastKey.
 func (e *engine) firstHope(q *queue) key {
 	version, first := e.version(q.tree), lastKey
+	if q.hopeAt == version && q.cursor.before(q.hope) {
+		return q.hope
+	}
 	for _, w := range q.resuming {
 		if w.where == inLine && w.key.before(first) {
 			first = w.key
@@ -157,25 +160,23 @@ func (e *engine) firstHope(q *queue) key {
 			}
 		}
 	}
+	q.hope, q.hopeAt = first, version
 	return first
 }
 
 // skip passes over the cycles that would only park heads, and reports whether there were any.
 func (e *engine) skip(t *tree) bool {
-	moving := false
 	for _, q := range t.busy {
-		if q.stuck {
+		if q.stuck != nil {
 			continue
 		}
-		w := q.head()
-		if w.where != inLine || len(w.resume) > 0 || !e.outOfReach(w) && !w.class.refused(e.version(t), w.key.minor) {
+		if w := q.head(); w.where != inLine || len(w.resume) > 0 || !e.outOfReach(w) && (!w.class.steady || !e.nominationOf(w).parks()) {
 			return false
 		}
-		moving = true
 	}
 	cycles := math.MaxInt
 	for _, q := range t.busy {
-		if q.stuck {
+		if q.stuck != nil {
 			continue
 		}
 		if hope := e.firstHope(q); hope != lastKey {
@@ -183,11 +184,11 @@ func (e *engine) skip(t *tree) bool {
 		}
 	}
 	for _, q := range t.busy {
-		if !q.stuck && cycles < math.MaxInt {
+		if q.stuck == nil && cycles < math.MaxInt {
 			q.parkNext(cycles)
-		} else if !q.stuck {
+		} else if q.stuck == nil {
 			q.cursor = lastKey
 		}
 	}
-	return moving
+	return true
 }

@@ -21,6 +21,8 @@ type tree struct {
 	busy []*queue
 	// changes rises with anything that could change a nomination.
 	changes uint64
+	// stuckAt is the version at which its queues were found stuck.
+	stuckAt uint64
 	freed   bool
 
 	preempts, reserves, topologyAware bool
@@ -45,8 +47,9 @@ type queue struct {
 	scan scan
 	// own is the nomination of a head that its class's will not do for.
 	own nomination
-	// stuck is whether its head would stay, to no effect, through any cycle whose other heads get nothing.
-	stuck, busy bool
+	// stuck is its head, if that would stay, to no effect, through any cycle whose other heads are stuck or get nothing.
+	stuck *entry
+	busy  bool
 	// rival is its head's index among those that have yet to take their turn in a cycle.
 	rival int
 }

@@ -11,6 +11,9 @@ type waiting struct {
 	// next is the cursor's spot in the line, unless that is lost.
 	next spot
 	lost bool
+	// hope is what firstHope last found, at a version.
+	hope   key
+	hopeAt uint64
 	// fresh are not parked, though they come before the cursor. A StrictFIFO queue has only these.
 	fresh line
 	// aside are parked, wherever they would come.
@@ -57,7 +60,7 @@ func (q *queue) put(w *entry, to whereabouts) {
 	switch w.where {
 	case inLine:
 		q.line.remove(w.key)
-		q.lost = true
+		q.lost, q.hopeAt = true, 0
 		q.leaveClass(w)
 	case inFresh:
 		q.fresh.remove(w.key)
@@ -69,7 +72,7 @@ func (q *queue) put(w *entry, to whereabouts) {
 	switch w.where = to; to {
 	case inLine:
 		q.line.insert(w.key, w)
-		q.lost = true
+		q.lost, q.hopeAt = true, 0
 		q.joinClass(w)
 	case inFresh:
 		q.fresh.insert(w.key, w)
@@ -141,14 +144,14 @@ func (q *queue) retry() {
 			q.put(others.at(spot{}).entry, inLine)
 		}
 	}
-	q.cursor, q.next, q.lost, q.stickyParked = firstKey, spot{}, false, false
+	q.cursor, q.next, q.lost, q.hopeAt, q.stickyParked = firstKey, spot{}, false, 0, false
 	q.wake()
 }
 
 // setResume records where a workload's next search for flavors starts.
 func (q *queue) setResume(w *entry, resume []int) {
 	if was, is := len(w.resume) > 0, len(resume) > 0; is && !was {
-		q.resuming = append(q.resuming, w)
+		q.resuming, q.hopeAt = append(q.resuming, w), 0
 	} else if was && !is {
 		q.resuming = slices.DeleteFunc(q.resuming, func(other *entry) bool { return other == w })
 	}

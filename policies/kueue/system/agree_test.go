@@ -19,3 +19,13 @@ func TestEnginesAgree(t *testing.T) {
 		return modelled.Admission.(policies.RuleCounter).Rules()
 	})
 }
+
+func TestUpstreamRepeatsItself(t *testing.T) {
+	for seed := range uint64(12) {
+		first, second := draw(1000+seed), draw(1000+seed)
+		first.upstreamKube, second.upstreamKube, first.mostDecisions, second.mostDecisions = true, true, 100, 100
+		if difference := simtest.Difference(first.play(t, policies.Upstream), second.play(t, policies.Upstream)); difference != "" {
+			t.Errorf("seed %d: %s", 1000+seed, difference)
+		}
+	}
+}

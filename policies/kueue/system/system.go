@@ -20,7 +20,7 @@ import (
 
 // New returns Kueue.
 func New() policies.System[sim.Admission] {
-	return policies.System[sim.Admission]{Upstream: kinds.Release, Groups: kinds.Groups(), Prepare: prepare}
+	return policies.System[sim.Admission]{Upstream: kinds.Release, Groups: kinds.Groups(), Prepare: prepare, Allowances: kinds.Allowances}
 }
 
 func prepare(setting *policies.Setting) (*policies.Plan[sim.Admission], error) {
@@ -55,12 +55,7 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Admission], error) {
 		}
 	}
 	for _, submitter := range setting.Submitters {
-		wishes, err := kueue.WishesOf(submitter.Template)
-		if err != nil {
-			problems.Addf("templates", "%v", err)
-			break
-		}
-		if wishes.Topology != nil && wishes.Topology.PodSetSliceSize != nil {
+		if wishes, _ := kueue.WishesOf(submitter.Template); wishes.Topology != nil && wishes.Topology.PodSetSliceSize != nil {
 			plan.Uncovered = []string{"slices of a pod set"}
 		}
 	}
