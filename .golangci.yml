@@ -67,6 +67,9 @@ linters:
           files: ["${base-path}/scenarios/**", "${base-path}/reports/**", "!$test"]
           deny:
             - {pkg: github.com/rackcast/rackcast/policies/classic, desc: only cmd/cli assembles the table of policies}
+            - {pkg: github.com/rackcast/rackcast/policies/kube, desc: only cmd/cli assembles the table of policies}
+            - {pkg: github.com/rackcast/rackcast/policies/kueue, desc: only cmd/cli assembles the table of policies}
+            - {pkg: github.com/rackcast/rackcast/policies/volcano, desc: only cmd/cli assembles the table of policies}
 formatters:
   enable: [gofmt, goimports]
 issues:

@@ -8,7 +8,7 @@ PEER ?=
 
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo test browser validate gate lint bench clean
+.PHONY: build demo test agree browser validate gate lint bench clean
 
 build:
 	go build -o bin/rackcast ./cmd/rackcast
@@ -18,6 +18,11 @@ demo: build
 
 test:
 	go test ./...
+
+# The differential tests, on many more random scenarios than `make test` draws.
+SCENARIOS ?= 5000
+agree:
+	RACKCAST_SCENARIOS=$(SCENARIOS) go test -count=1 -timeout 0 -v -run '^TestEnginesAgree$$' ./policies/... | grep -Ev '^ *(=== |--- PASS)' | tee /dev/stderr | { ! grep -q FAIL; }
 
 browser:
 	go test -count=1 -tags browser -run '^TestBrowser' ./reports/...
@@ -37,7 +42,7 @@ lint:
 
 bench: build
 	$(if $(FLOOR),go build -o bin/floor $(FLOOR))
-	go run ./internal/bench $(if $(FLOOR),-floor bin/floor) $(if $(PEER),-peer $(PEER))
+	go run ./internal/bench $(if $(FLOOR),-floor bin/floor) $(if $(PEER),-peer $(PEER)) -only '$(ONLY)'
 
 clean:
 	rm -rf bin

@@ -24,6 +24,7 @@ var (
 	program = flag.String("rackcast", "bin/rackcast", "the program to time")
 	floor   = flag.String("floor", "", "a program that prints the floor's rate as 'N jobs/s'")
 	peer    = flag.String("peer", "", "a program that replays the CSV trace named by its argument on 1,000 nodes of 8 GPUs")
+	only    = flag.String("only", "", "a regular expression for the policies to time")
 	repeats = flag.Int("repeats", 5, "runs of each case, of which the median is shown")
 )
 
@@ -31,22 +32,21 @@ var (
 type workload struct {
 	example     string
 	nodes, jobs int
-	// target is the divisor of the floor's rate that a run must reach, or zero.
-	target float64
+	// allowance multiplies each policy's target. Zero means that there is none.
+	allowance float64
 }
 
 var (
 	workloads = []workload{
 		{"steady", 1000, 100_000, 0},
-		{"steady", 1000, 1_000_000, 15},
-		{"backlog", 1000, 200_000, 60},
-		{"steady", 12_500, 1_000_000, 30},
-		{"backlog", 12_500, 200_000, 120},
+		{"steady", 1000, 1_000_000, 1},
+		{"backlog", 1000, 200_000, 4},
+		{"steady", 12_500, 1_000_000, 2},
+		{"backlog", 12_500, 200_000, 8},
 	}
-	largest    = workload{"steady", 1000, 10_000_000, 15}
-	schedulers = []string{"fifo", "backfill", "sjf", "kube"}
-	// allowance multiplies a workload's target for the policies that have more to do than fifo.
-	allowance = map[string]float64{"kube": 40.0 / 15}
+	largest = workload{"steady", 1000, 10_000_000, 1}
+	// beside is short enough for the upstream engines.
+	beside = workload{"steady", 1000, 20_000, 0}
 )
 
 const mostMiB = 1024
@@ -73,19 +73,59 @@ func (b *bench) all() error {
 	if err := b.timeFloor(); err != nil {
 		return err
 	}
-	fmt.Fprintln(b.table, "Workload\tNodes\tJobs\tScheduler\tJobs/s\tOf floor\tTarget\tMiB\tPeak backlog\tEvictions\t")
+	fmt.Fprintln(b.table, "Workload\tNodes\tJobs\tPolicy\tJobs/s\tOf floor\tTarget\tMiB\tPeak backlog\tEvictions\t")
+	pattern, err := regexp.Compile(*only)
+	if err != nil {
+		return err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(policies), func(p policy) bool { return !pattern.MatchString(p.name) })
+	withFIFO := pattern.MatchString(policies[0].name)
 	for _, w := range workloads {
-		ours, err := b.timeWorkload(w, schedulers)
-		if err == nil && *peer != "" && w.example == "steady" && w.nodes == 1000 {
+		ours, err := b.timeWorkload(w, chosen)
+		if err == nil && withFIFO && *peer != "" && w.example == "steady" && w.nodes == 1000 {
 			err = b.timePeer(w, ours[0])
 		}
 		if err != nil {
 			return err
 		}
 	}
-	_, err := b.timeWorkload(largest, schedulers[:1])
+	if withFIFO {
+		if _, err := b.timeWorkload(largest, policies[:1]); err != nil {
+			return err
+		}
+	}
+	for _, p := range chosen {
+		if p.hasUpstream {
+			err = errors.Join(err, b.timeUpstream(p))
+		}
+	}
 	return err
 }
+
+// timeUpstream times a policy's two engines on one trace.
+func (b *bench) timeUpstream(p policy) error {
+	ours, err := b.timeWorkload(beside, []policy{p})
+	if err != nil {
+		return err
+	}
+	run, err := execute(*program, append(b.arguments(beside, p), "--set=policy.engine=upstream")...)
+	if err == nil {
+		b.printRival(beside, p.name+" upstream", run, ours[0])
+	}
+	return err
+}
+
+func (b *bench) arguments(w workload, p policy) []string {
+	arguments := []string{"run", b.scenario(), "--no-report", "--json", "-o", filepath.Join(b.dir, "results")}
+	for _, setting := range append(p.settings(w), w.size(), "workload=[{trace: jobs.csv}]") {
+		arguments = append(arguments, "--set="+setting)
+	}
+	return arguments
+}
+
+func (w workload) size() string { return fmt.Sprint("fleet.h100.nodes=", w.nodes) }
+
+func (b *bench) scenario() string { return filepath.Join(b.dir, "scenario.yaml") }
 
 func (b *bench) timeFloor() error {
 	if *floor == "" {
@@ -112,18 +152,17 @@ func (b *bench) timeFloor() error {
 
 func (b *bench) trace() string { return filepath.Join(b.dir, "jobs.csv") }
 
-// timeWorkload writes a workload as CSV and replays it under each scheduler. It returns their rates.
-func (b *bench) timeWorkload(w workload, schedulers []string) (rates []float64, err error) {
-	scenario, nodes := filepath.Join(b.dir, "scenario.yaml"), fmt.Sprintf("--set=fleet.h100.nodes=%d", w.nodes)
+// timeWorkload writes a workload as CSV and replays it under each policy. It returns their rates.
+func (b *bench) timeWorkload(w workload, policies []policy) (rates []float64, err error) {
+	scenario, nodes := b.scenario(), "--set="+w.size()
 	if _, err := execute(*program, "init", "--force", "--example", w.example, scenario); err != nil {
 		return nil, err
 	}
 	if _, err := execute(*program, "trace", "convert", "--force", scenario, b.trace(), nodes, fmt.Sprintf("--set=workload.0.generate.jobs=%d", w.jobs)); err != nil {
 		return nil, err
 	}
-	for _, scheduler := range schedulers {
-		run, err := median(*program, "run", scenario, nodes, "--set=workload=[{trace: jobs.csv}]", "--set=policy.scheduler="+scheduler,
-			"--set=policy.gangs=all-or-nothing", "--no-report", "--json", "-o", filepath.Join(b.dir, "results"))
+	for _, p := range policies {
+		run, err := median(*program, b.arguments(w, p)...)
 		if err != nil {
 			return nil, err
 		}
@@ -142,14 +181,14 @@ func (b *bench) timeWorkload(w workload, schedulers []string) (rates []float64, 
 		if b.floorRate > 0 {
 			share = fmt.Sprintf("F/%.1f", b.floorRate/rate)
 		}
-		if divisor := w.target * max(1, allowance[scheduler]); b.floorRate > 0 && divisor > 0 {
+		if divisor := w.allowance * p.target; b.floorRate > 0 && divisor > 0 {
 			target = fmt.Sprintf("F/%.0f %s", divisor, verdict(rate >= b.floorRate/divisor))
 		}
 		if w == largest {
 			memory += fmt.Sprintf(" of %d %s", mostMiB, verdict(run.mib <= mostMiB))
 		}
 		fmt.Fprintf(b.table, "%s\t%d\t%d\t%s\t%.0f\t%s\t%s\t%s\t%d\t%d\t\n",
-			w.example, w.nodes, w.jobs, scheduler, rate, share, target, memory, summary.Backlog.PeakJobs, summary.Jobs.Evictions)
+			w.example, w.nodes, w.jobs, p.name, rate, share, target, memory, summary.Backlog.PeakJobs, summary.Jobs.Evictions)
 	}
 	return rates, nil
 }
@@ -164,12 +203,15 @@ func verdict(met bool) string {
 // timePeer replays the trace that was written last.
 func (b *bench) timePeer(w workload, ours float64) error {
 	run, err := execute(*peer, b.trace())
-	if err != nil {
-		return err
+	if err == nil {
+		b.printRival(w, "the peer", run, ours)
 	}
+	return err
+}
+
+func (b *bench) printRival(w workload, name string, run timedRun, ours float64) {
 	rate := float64(w.jobs) / run.wall.Seconds()
-	fmt.Fprintf(b.table, "%s\t%d\t%d\tthe peer\t%.0f\t\t%.0fx slower\t%d\t\t\t\n", w.example, w.nodes, w.jobs, rate, ours/rate, run.mib)
-	return nil
+	fmt.Fprintf(b.table, "%s\t%d\t%d\t%s\t%.0f\t\t%.0fx slower\t%d\t\t\t\n", w.example, w.nodes, w.jobs, name, rate, ours/rate, run.mib)
 }
 
 type timedRun struct {

@@ -1,0 +1,39 @@
+package main
+
+import "fmt"
+
+// policy is a row of the table.
+type policy struct {
+	name string
+	// target divides the floor's rate to give the rate that the steady workload must reach.
+	target      float64
+	hasUpstream bool
+	settings    func(workload) []string
+}
+
+var policies = []policy{
+	{"fifo", 15, false, scheduler("fifo")},
+	{"backfill", 15, false, scheduler("backfill")},
+	{"sjf", 15, false, scheduler("sjf")},
+	{"kube", 40, true, scheduler("kube")},
+	{"kueue+kube", 75, true, kueue},
+}
+
+func scheduler(name string) func(workload) []string {
+	return func(workload) []string { return []string{"policy.scheduler=" + name, "policy.gangs=all-or-nothing"} }
+}
+
+// kueue gives the backlog its queues, with preemption and fair sharing, and sizes them to the fleet.
+func kueue(w workload) []string {
+	settings := append(scheduler("kube")(w), "policy.admission=kueue")
+	if w.example != "backlog" {
+		return settings
+	}
+	settings = append(settings, "manifests=[queues.yaml]")
+	for _, queue := range "abcd" {
+		for resource, perNode := range []int{8, 192, 2 << 40} {
+			settings = append(settings, fmt.Sprintf("manifests.ClusterQueue.%c.spec.resourceGroups.0.flavors.0.resources.%d.nominalQuota=%d", queue, resource, perNode*w.nodes/4))
+		}
+	}
+	return settings
+}
