@@ -112,7 +112,7 @@ func shiftRange(unit figure.Unit, e figure.Estimate) string {
 	if e.Low.IsEmpty() {
 		return human.None
 	} else if e.Error == 0 {
-		return "exact"
+		return "no spread"
 	}
 	return shift(unit, e.Low) + " to " + shift(unit, e.High)
 }
@@ -122,7 +122,7 @@ func amountRange(unit figure.Unit, e figure.Estimate) string {
 	if e.Low.IsEmpty() {
 		return human.None
 	} else if e.Error == 0 {
-		return "exact"
+		return "no spread"
 	}
 	return amount(unit, max(e.Low, 0)) + " to " + amount(unit, e.High)
 }

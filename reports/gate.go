@@ -40,7 +40,7 @@ func requirementChecks(r *study.Ruling) (checks []gateCheck) {
 			sentence += fmt.Sprintf(" %s and %s on average (%s)", cmp.Or(when(r.Recorded, "on the recorded trace"), "in replicate 0"), mean, interval)
 		}
 		checks = append(checks, gateCheck{
-			"requirements", check.Requirement.String(), check.Outcome, sentence + ".",
+			"requirements", check.String(), check.Outcome, sentence + ".",
 			textRow(figureTitle(check.Figure), limit, first, mean, interval),
 		})
 	}

@@ -132,17 +132,16 @@ func (s *sweep) cheapestPassing() (findings []page.Finding) {
 		required = append(required, requirement.String())
 	}
 	for workload := range min(s.workloads, mostWorkloads) {
-		var cheapest, last *study.Point
+		var cheapest *study.Point
 		for i := range s.Points {
-			if p := &s.Points[i]; p.Workload == workload {
-				if last = p; p.Passes() && (cheapest == nil || s.compareCosts(p, cheapest) < 0) {
-					cheapest = p
-				}
+			if p := &s.Points[i]; p.Workload == workload && p.Passes() && (cheapest == nil || s.compareCosts(p, cheapest) < 0) {
+				cheapest = p
 			}
 		}
-		finding := page.Finding{Lead: "No variant" + when(s.workloads > 1, " with the workload of "+variantName(last.Name)) + " meets " + human.List(required) + "."}
+		with := when(s.workloads > 1, " with "+s.workloadName(workload))
+		finding := page.Finding{Lead: "No variant" + with + " meets " + human.List(required) + "."}
 		if cheapest != nil {
-			finding.Lead = "The cheapest that meets " + human.List(required) + " is " + s.outcome(cheapest) + "."
+			finding.Lead = "The cheapest" + with + " that meets " + human.List(required) + " is " + s.outcome(cheapest) + "."
 		}
 		findings = append(findings, finding)
 	}

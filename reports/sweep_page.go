@@ -118,7 +118,7 @@ func (s *sweep) workloadName(workload int) string {
 			shared = append(shared, s.Design.ShortPath(i)+"="+value)
 		}
 	}
-	return human.Clip(strings.Join(shared, ", "), legendColumns)
+	return cmp.Or(human.Clip(strings.Join(shared, ", "), legendColumns), when(s.workloads > 1, fmt.Sprint("workload ", workload+1)))
 }
 
 // curveBlocks draws every figure against the axis that has the most numbers, and the first against the other such axes.

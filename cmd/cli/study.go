@@ -102,7 +102,7 @@ func (f *studyFlags) experiment(command *cobra.Command, table policies.Table, wo
 		return err
 	}
 	defer runtime.KeepAlive(make([]byte, ballastBytes*min(runtime.GOMAXPROCS(0), 64)))
-	progress := startProgress(command.ErrOrStderr(), "Reading")
+	progress := startProgress(command.ErrOrStderr(), "Checking the variants")
 	runner := &study.Runner{Policies: table, Store: results.StoreIn(f.dir), Workers: f.workers, Child: []string{self, childName}, Progress: progress.runs}
 	err = work(runner)
 	progress.stop()

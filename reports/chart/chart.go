@@ -47,6 +47,8 @@ type key struct {
 	line bool
 }
 
+func (k key) label(f format) string { return labelPen.fit(f, k.Name, f.width-swatch-5) }
+
 // Width is a width for which a chart is laid out, in CSS pixels.
 type Width vg.Length
 
@@ -132,7 +134,7 @@ func (ch *Chart) draw(c draw.Canvas, f format) {
 		} else {
 			fillBox(c, key.Color, x, y-1, x+swatch, y-1+swatch)
 		}
-		labelPen.write(c, x+swatch+5, y, fromLeft, key.Name)
+		labelPen.write(c, x+swatch+5, y, fromLeft, key.label(f))
 	}
 	ch.Body.draw(draw.Crop(c, 0, 0, 2, -height), f)
 }
@@ -146,7 +148,7 @@ func layOutLegend(keys []key, f format) (offsets []vg.Point, height vg.Length) {
 	}
 	var at vg.Point
 	for _, key := range keys {
-		width := swatch + 5 + labelPen.width(key.Name)
+		width := swatch + 5 + labelPen.width(key.label(f))
 		if at.X > 0 && at.X+width > f.width {
 			at = vg.Point{Y: at.Y + lineHeight}
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rackcast/rackcast/internal/buildinfo"
@@ -93,10 +94,10 @@ func ReadBaseline(path string) (*Baseline, error) {
 	}
 	whole := len(b.Jobs) > 0 && len(b.Stranded) == len(b.Jobs) && b.LoadGPUs >= 0
 	for _, values := range b.Figures {
-		whole = whole && len(values) == len(b.Jobs)
+		whole = whole && len(values) == len(b.Jobs) && !slices.ContainsFunc(values, func(value figure.Value) bool { return value < 0 })
 	}
 	if !whole {
-		return refuse("has lost some of its replicates; delete it, and write it again with --update")
+		return refuse("has been edited or damaged; delete it, and write it again with --update")
 	}
 	return &b, nil
 }

@@ -113,7 +113,7 @@ func Compare(ctx context.Context, runner *Runner, name string, variants []*Varia
 	figures = expand(orDefault(figures, comparedFigures), firsts...)
 	for _, side := range c.Variants[1:] {
 		contrast := Contrast{Variant: side.Name, Baseline: variants[0].Name, SameDemand: sameJobs(samples[0], side.Sample) &&
-			runner.outlines[side.Variant].Demand == runner.outlines[variants[0]].Demand}
+			runner.outlines[side.Variant].Draws == runner.outlines[variants[0]].Draws}
 		for _, f := range figures {
 			if change := changeOf(f, samples[0].Values(f), side.Sample.Values(f)); asked || change.tells() {
 				contrast.Changes = append(contrast.Changes, change)
@@ -180,7 +180,7 @@ func sameJobs(a, b figure.Sample) bool {
 func shedding(runner *Runner, variants []*Variant, samples []figure.Sample) []string {
 	unavoidable := map[string][]int{}
 	for i, sample := range samples {
-		demand, stranded := runner.outlines[variants[i]].Demand, sample.Stranded()
+		demand, stranded := runner.outlines[variants[i]].Draws, sample.Stranded()
 		for replicate, fewest := range unavoidable[demand] {
 			stranded[replicate] = min(stranded[replicate], fewest)
 		}
@@ -188,7 +188,7 @@ func shedding(runner *Runner, variants []*Variant, samples []figure.Sample) []st
 	}
 	sheds := make([]string, len(samples))
 	for i, sample := range samples {
-		sheds[i] = sample.Sheds(unavoidable[runner.outlines[variants[i]].Demand])
+		sheds[i] = sample.Sheds(unavoidable[runner.outlines[variants[i]].Draws])
 	}
 	return sheds
 }

@@ -67,7 +67,9 @@ type Outline struct {
 	// Recorded says that some of its workload is a trace.
 	Recorded bool
 	// Demand is equal in variants whose workloads have the same jobs in replicate 0.
-	Demand  string
+	Demand string
+	// Draws is equal in variants that are submitted the same jobs in every replicate.
+	Draws   string
 	Remarks []string
 
 	digest   string
@@ -96,11 +98,14 @@ func (r *Runner) Outline(ctx context.Context, variants ...*Variant) ([]*Outline,
 	}
 	err := r.inParallel(ctx, len(unmet), func(ctx context.Context, i int) error {
 		s, err := r.Load(ctx, Run{Variant: unmet[i]})
-		if err != nil {
+		if problem.IsBadInput(err) && len(unmet) > 1 {
+			return errors.Join(err, problem.Newf("that is in the variant %s", unmet[i].Name))
+		} else if err != nil {
 			return err
 		}
 		outline := r.outlines[unmet[i]]
 		*outline = Outline{Recorded: s.Recorded, Demand: s.Jobs.DemandDigest(), Remarks: s.Inputs.Remarks, digest: s.Digest}
+		outline.Draws = fmt.Sprint(outline.Demand, s.Seed, s.Horizon)
 		for _, role := range [...]results.Role{s.Policy.Names.Admission, s.Policy.Names.Scheduler, s.Policy.Names.Autoscaler} {
 			if role.Because != "" {
 				return problem.Problem{File: unmet[i].Source.Path, Field: "policy.engine", Message: fmt.Sprintf(

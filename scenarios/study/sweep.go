@@ -87,7 +87,7 @@ func (d *Design) Sweep(ctx context.Context, runner *Runner) (*Sweep, error) {
 	}
 	workloads := map[string]int{}
 	for i, sheds := range shedding(runner, variants, all) {
-		demand := runner.outlines[variants[i]].Demand
+		demand := runner.outlines[variants[i]].Draws
 		if _, known := workloads[demand]; !known {
 			workloads[demand] = len(workloads)
 		}
