@@ -16,6 +16,8 @@ type System[Role sim.Listener] struct {
 	Groups []string
 	// Prepare reads and checks its kinds. Faults in them are problem.Problems, joined.
 	Prepare func(*Setting) (*Plan[Role], error)
+	// Allowances, if given, lists the quotas among its kinds, so that they can grow with the fleet.
+	Allowances func(*manifests.Set) ([]Allowance, error)
 }
 
 // Setting is what a system is prepared for.

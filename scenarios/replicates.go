@@ -19,6 +19,7 @@ type StudyFile struct {
 	Tolerances []string       `yaml:"tolerances"`
 	Figures    []string       `yaml:"figures"`
 	Replicates *int           `yaml:"replicates"`
+	Plan       PlanFile       `yaml:"plan"`
 }
 
 // NamedVariant is some overrides that go together.

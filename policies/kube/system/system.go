@@ -25,6 +25,7 @@ func New(plugins ...upstream.Plugin) policies.System[sim.Scheduler] {
 		Prepare: func(setting *policies.Setting) (*policies.Plan[sim.Scheduler], error) {
 			return prepare(setting, plugins)
 		},
+		Allowances: kube.Allowances,
 	}
 }
 
