@@ -8,6 +8,7 @@ import (
 
 	"github.com/rackcast/rackcast/scenarios"
 	"github.com/rackcast/rackcast/scenarios/study"
+	"github.com/rackcast/rackcast/sim/results"
 )
 
 func TestAxes(t *testing.T) {
@@ -97,4 +98,13 @@ func TestTheFrontIsWhatNothingBeats(t *testing.T) {
 	if onFront < 6 || shedding == 0 {
 		t.Errorf("%d are on the front and %d shed work", onFront, shedding)
 	}
+}
+
+// BenchmarkSweep shows how a sweep scales: run it with -cpu 1,2.
+func BenchmarkSweep(b *testing.B) {
+	design := must(study.NewDesign(must(scenarios.Example("demo")), study.Flags{Vary: []string{"fleet.h100.nodes=14..28"}}))
+	for b.Loop() {
+		must(design.Sweep(b.Context(), &study.Runner{Policies: studyPolicies(), Store: results.StoreIn(b.TempDir())}))
+	}
+	b.ReportMetric(design.Size()*float64(design.Replicates*b.N)/b.Elapsed().Seconds(), "runs/s")
 }
