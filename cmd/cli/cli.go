@@ -87,7 +87,7 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 	}
 	root.AddCommand(
 		runCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
-		compareCommand(table), sweepCommand(table), gateCommand(table),
+		compareCommand(table), sweepCommand(table), planCommand(table), gateCommand(table),
 		traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table),
 	)
 	root.SetOut(stdout)

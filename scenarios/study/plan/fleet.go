@@ -1,0 +1,205 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/scenarios/study/figure"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// Attempt is a fleet that was judged.
+type Attempt struct {
+	// Values has the value of each varied path.
+	Values      map[string]Value `json:"values"`
+	NewSpending units.USD        `json:"new_spending"`
+	// Replicates is how many it was judged on, and Failed whether they ruled it out.
+	Replicates int  `json:"replicates"`
+	Failed     bool `json:"failed"`
+}
+
+// Value is a choice on an axis. In JSON it is a number if it reads as one.
+type Value string
+
+// MarshalJSON implements json.Marshaler.
+func (v Value) MarshalJSON() ([]byte, error) {
+	if _, err := strconv.ParseFloat(string(v), 64); err == nil && json.Valid([]byte(v)) {
+		return []byte(v), nil
+	}
+	return json.Marshal(string(v))
+}
+
+// Fleet is an attempt in full.
+type Fleet struct {
+	Attempt
+	// Name is made of its values.
+	Name string `json:"name"`
+	// Set holds the overrides with which `run` replays it: its values, its quotas and the growth.
+	Set     []string `json:"set"`
+	Pools   []Line   `json:"pools"`
+	Monthly Bill     `json:"monthly"`
+	// PowerKW is known only under a limit on power.
+	PowerKW *float64 `json:"power_kw,omitempty"`
+	// Exceeds names the limits that it is over: budget, power or both.
+	Exceeds []string `json:"exceeds,omitempty"`
+	Quotas  []Quota  `json:"quotas,omitempty"`
+	Checks  []Check  `json:"checks"`
+	// Sheds says how it leaves work undone, and Fault why it cannot be run at all.
+	Sheds string `json:"sheds,omitempty"`
+	Fault string `json:"fault,omitempty"`
+	// Binds is the check that fails by most or, if all are met, has least room. Team is whose jobs do worst on it.
+	Binds *Check `json:"binds,omitempty"`
+	Team  *Team  `json:"binding_team,omitempty"`
+	// Confidence is that with which the true means meet every requirement, judged by the fresh replicates alone.
+	Confidence figure.Value `json:"confidence"`
+	// Unschedulable counts the jobs of replicate 0 that could never fit.
+	Unschedulable int            `json:"unschedulable"`
+	Policy        results.Policy `json:"policy"`
+
+	summary *results.Summary
+}
+
+// Team is one team's mean of a figure.
+type Team struct {
+	figure.Figure
+	Mean figure.Value `json:"mean"`
+}
+
+// Quota is an amount in the manifests, as written and as it goes with a fleet.
+type Quota struct {
+	Kind     string        `json:"kind"`
+	Name     string        `json:"name"`
+	Flavor   string        `json:"flavor,omitempty"`
+	Resource string        `json:"resource"`
+	Term     policies.Term `json:"term"`
+	Written  string        `json:"written"`
+	Planned  string        `json:"planned"`
+}
+
+func (t *trials) attempt(p point) Attempt {
+	f := t.all[p]
+	a := Attempt{Values: map[string]Value{}, NewSpending: settle(t.lines(p, nil)).New, Replicates: f.seen, Failed: f.failed()}
+	for path, value := range f.variant.Values {
+		a.Values[path] = Value(value)
+	}
+	return a
+}
+
+func (t *trials) fleet(p point) *Fleet {
+	if p == nowhere {
+		return nil
+	}
+	trial, lines := t.all[p], t.lines(p, nil)
+	f := &Fleet{
+		Attempt: t.attempt(p), Name: t.bare(p).Name, Set: trial.variant.Source.Overrides, Monthly: settle(lines), Exceeds: t.Limits.exceeded(totalsOf(lines)),
+		Checks: trial.checks, Sheds: trial.sheds, Fault: trial.fault, Binds: trial.binding(), Confidence: confidenceOf(trial.checks),
+	}
+	if t.Limits.PowerKW != nil {
+		f.PowerKW = new(totalsOf(lines).kW)
+	}
+	f.Pools = slices.DeleteFunc(lines, func(l Line) bool { return l.Nodes+l.Today == 0 })
+	written, planned := t.allowances(p)
+	for i, a := range planned {
+		f.Quotas = append(f.Quotas, Quota{a.Kind, a.Name, a.Flavor, string(a.Resource), a.Term, written[i].Amount.String(), a.Amount.String()})
+	}
+	if trial.fault == "" {
+		f.summary = trial.sample.Runs[0]
+		f.Policy, f.Unschedulable, f.Team = f.summary.Inputs.Policy, f.summary.Jobs.Unschedulable, trial.worstTeam(f.Binds, t.Design.Replicates)
+	}
+	return f
+}
+
+// Worst returns whichever of replicate 0, the mean and the fresh mean is furthest towards failing.
+func (c *Check) Worst() figure.Value {
+	worst := c.Check.Worst()
+	if c.Fresh != nil && c.Excess(c.Fresh.Mean) > c.Excess(worst) {
+		return c.Fresh.Mean
+	}
+	return worst
+}
+
+// overshoot is how far a check is past its limit, as a share of it.
+func (c *Check) overshoot() float64 {
+	if worst := c.Worst(); !worst.IsEmpty() {
+		return float64(c.Excess(worst) / cmp.Or(c.Limit, 1))
+	}
+	return math.Inf(1)
+}
+
+func rankOf(worse bool) int {
+	if worse {
+		return 1
+	}
+	return 0
+}
+
+func (f *trial) binding() *Check {
+	if len(f.checks) == 0 {
+		return nil
+	}
+	return new(slices.MaxFunc(f.checks, func(a, b Check) int {
+		return cmp.Or(cmp.Compare(rankOf(!a.Met), rankOf(!b.Met)), cmp.Compare(a.overshoot(), b.overshoot()))
+	}))
+}
+
+// compareMisses puts first the fleet that came nearer to passing.
+func (f *trial) compareMisses(other *trial) int {
+	if f.fault != "" || other.fault != "" {
+		return cmp.Compare(rankOf(f.fault != ""), rankOf(other.fault != ""))
+	}
+	stranded := func(f *trial) int { return figure.Stranded(f.sample.Runs[0]) }
+	return cmp.Or(cmp.Compare(stranded(f), stranded(other)), cmp.Compare(rankOf(f.sheds != ""), rankOf(other.sheds != "")),
+		cmp.Compare(f.binding().overshoot(), other.binding().overshoot()))
+}
+
+// worstTeam returns the team that a check is on or else, of several, the one that does worst on the same figure.
+// If the fleet strands jobs, it is the team that has most of those.
+func (f *trial) worstTeam(check *Check, replicates int) *Team {
+	sample := figure.Sample{Runs: f.sample.Runs[:min(f.seen, replicates)], Recorded: f.sample.Recorded}
+	field := strings.TrimPrefix(check.Path, check.Group+"."+check.Name+".")
+	switch {
+	case f.sheds != "" && check.Met && sample.Runs[0].Jobs.Unschedulable > 0:
+		field = "jobs.unschedulable"
+	case check.Group == "teams" && check.Name != figure.Every:
+		return &Team{check.Figure, check.Mean}
+	case check.Group != "":
+		return nil
+	}
+	every, err := figure.Parse("teams.*." + field)
+	if err != nil || every.Better != figure.Lower || every.Unit == figure.Dollars || len(sample.Runs[0].Teams) < 2 {
+		return nil
+	}
+	var worst *Team
+	for _, each := range every.Expand(sample.Runs...) {
+		if mean := sample.Values(each).Estimate().Mean; mean > 0 && (worst == nil || mean > worst.Mean) {
+			worst = &Team{each, mean}
+		}
+	}
+	return worst
+}
+
+// confidenceOf takes each check's doubt from one, which holds however they depend on each other (Bonferroni).
+func confidenceOf(checks []Check) figure.Value {
+	confidence := figure.Value(1)
+	for _, check := range checks {
+		switch {
+		case check.Fresh == nil:
+			return figure.Empty()
+		case check.Fresh.Error == 0 && check.Holds(check.Fresh.Mean):
+		case check.Relation == figure.AtLeast || check.Relation == figure.Over:
+			confidence -= check.Fresh.Below(check.Limit)
+		default:
+			confidence -= 1 - check.Fresh.Below(check.Limit)
+		}
+	}
+	if len(checks) == 0 {
+		return figure.Empty()
+	}
+	return figure.Value(rounded(float64(max(0, confidence))))
+}
