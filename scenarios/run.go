@@ -40,6 +40,8 @@ type Watcher struct {
 	// Elapsed is sim.Observer's, and Halt is sim.Config's.
 	Elapsed func(period sim.Period, from, to units.Time, gauges *sim.Gauges)
 	Halt    func(now, next units.Time) units.Time
+	// Cast receives the run's configuration once it has its policies, and may add to it.
+	Cast func(*sim.Config)
 	// NoHeat is results.Subject's.
 	NoHeat bool
 }
@@ -74,6 +76,9 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 	}
 	s.Policy.Cast(&config)
 	defer policies.Close(&config)
+	if watcher.Cast != nil {
+		watcher.Cast(&config)
+	}
 	if watcher.Counted != nil {
 		defer s.Policy.CountRules(&config, watcher.Counted)
 	}

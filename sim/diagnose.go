@@ -63,14 +63,18 @@ func (c *Cluster) claim(pools []PoolID, wanted units.Milli, as Bucket) {
 	}
 }
 
-func (c *Cluster) diagnoseReach(r *reach) {
-	var free, booting Resources
+func (c *Cluster) supplyOf(r *reach) (free, booting Resources) {
 	for _, id := range r.pools {
 		free.add(&c.space.pools[id].free, 1)
 		if nodes := c.pools[id].booting; nodes > 0 {
 			booting.add(&c.space.pools[id].node, nodes)
 		}
 	}
+	return free, booting
+}
+
+func (c *Cluster) diagnoseReach(r *reach) {
+	free, booting := c.supplyOf(r)
 	if r.free = free.GPU; r.cpuOnly {
 		r.free = free.CPU
 	}

@@ -86,7 +86,7 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
 	root.AddCommand(
-		runCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
+		runCommand(table), explainCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
 		compareCommand(table), sweepCommand(table), planCommand(table), gateCommand(table),
 		traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table),
 	)

@@ -1,0 +1,28 @@
+package sim
+
+// Hold is why one job is waiting at one moment.
+type Hold struct {
+	// Cause is a short name, such as "borrowing_limit".
+	Cause string
+	// Because completes "it waited because", with the figures.
+	Because string
+	// Figures has those figures by name.
+	Figures map[string]float64
+}
+
+// Explainer is a policy that can say why it keeps a job waiting. It is asked only between the instants
+// of a run that is being explained, and must change nothing. id gives a job's id by its index.
+type Explainer interface {
+	// Explain returns the zero Hold if it has nothing to add to the reason.
+	Explain(c *Cluster, job *Job, reason Reason, id func(index int) string) Hold
+}
+
+// Waiting returns, between instants, the pods that a waiting job lacks and the first reason that holds for it.
+func (c *Cluster) Waiting(job *Job) (missing *JobShape, reason Reason) {
+	g := job.group
+	if g.stated {
+		return g.missing, g.reason
+	}
+	free, booting := c.supplyOf(g.reach)
+	return g.missing, c.whyNot(g, &free, &booting)
+}
