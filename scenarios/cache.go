@@ -166,7 +166,7 @@ func (m *memo[T]) trim(most, fewest int, weigh func(T) int) {
 // digest hashes all that determines a scenario's runs, but for the replicate and the program.
 func (l *loader) digest(s *Scenario) string {
 	overrides := slices.DeleteFunc(slices.Clone(l.source.Overrides), func(override string) bool { return !manifests.IsOverride(override) })
-	parts := []string{s.Name, l.Canonical("", "study"), l.manifests.Digest, l.loadGPUs.String()}
+	parts := []string{s.Name, l.Canonical("", "study"), l.manifests.Digest, l.loadGPUs.String(), fmt.Sprint(s.Inputs.Models)}
 	for _, name := range l.named {
 		digest, err := l.cache.digestOf(l.resolve(name))
 		l.note(nil, err)

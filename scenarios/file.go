@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/manifests"
+	"github.com/rackcast/rackcast/sim/results"
 )
 
 // formatVersion is the latest version of the scenario format.
@@ -38,21 +38,22 @@ type Source struct {
 
 // file is a scenario as written.
 type file struct {
-	Version   int                          `yaml:"version"`
-	Name      string                       `yaml:"name"`
-	Seed      uint64                       `yaml:"seed"`
-	Horizon   *units.Time                  `yaml:"horizon"`
-	Warmup    units.Time                   `yaml:"warmup"`
-	Drain     *units.Time                  `yaml:"drain"`
-	Timezone  string                       `yaml:"timezone"`
-	Catalog   []catalog.Entry              `yaml:"catalog"`
-	Fleet     []fleetEntry                 `yaml:"fleet"`
-	Workload  []workloadEntry              `yaml:"workload"`
-	Templates []templateEntry              `yaml:"templates"`
-	Manifests []string                     `yaml:"manifests"`
-	Policy    policies.Choice              `yaml:"policy"`
-	Models    map[string]strictyaml.Opaque `yaml:"models"`
-	Study     StudyFile                    `yaml:"study"`
+	Version   int             `yaml:"version"`
+	Name      string          `yaml:"name"`
+	Seed      uint64          `yaml:"seed"`
+	Horizon   *units.Time     `yaml:"horizon"`
+	Warmup    units.Time      `yaml:"warmup"`
+	Drain     *units.Time     `yaml:"drain"`
+	Timezone  string          `yaml:"timezone"`
+	Catalog   []catalog.Entry `yaml:"catalog"`
+	Fleet     []fleetEntry    `yaml:"fleet"`
+	Workload  []workloadEntry `yaml:"workload"`
+	Templates []templateEntry `yaml:"templates"`
+	Manifests []string        `yaml:"manifests"`
+	Policy    policies.Choice `yaml:"policy"`
+	Models    modelsFile      `yaml:"models"`
+	Classes   []classEntry    `yaml:"classes"`
+	Study     StudyFile       `yaml:"study"`
 }
 
 // loader is a scenario file on its way to being a Scenario. Its document gathers the problems.
@@ -63,8 +64,10 @@ type loader struct {
 	catalog   *catalog.Catalog
 	manifests *manifests.Set
 	// others are the problems in the files that the scenario names.
-	others   []error
-	remarks  []string
+	others  []error
+	remarks []string
+	// modelled are the assumptions of the models.
+	modelled []results.Assumption
 	reported []string // The formats that once has seen.
 
 	// cache is nil outside a study. The fields after it go into the scenario's digest.
@@ -166,12 +169,5 @@ func (l *loader) checkWindow() {
 		l.Addf("horizon", "is zero, which leaves nothing to simulate; leave it out to replay the whole workload")
 	case l.file.Warmup >= *horizon:
 		l.Addf("warmup", "%v does not end before the horizon of %v, which includes it", l.file.Warmup, *horizon)
-	}
-}
-
-// refuseUnmodelled reports the sections that the format has and this version cannot honour.
-func (l *loader) refuseUnmodelled() {
-	for _, model := range slices.Sorted(maps.Keys(l.file.Models)) {
-		l.Addf("models."+model, "this version of Rackcast does not model this; remove it, and each job runs as long as its trace says")
 	}
 }

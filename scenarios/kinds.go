@@ -8,6 +8,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
 	"github.com/rackcast/rackcast/policies/manifests"
+	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/traces"
 )
 
@@ -15,6 +16,7 @@ import (
 type jobKind struct {
 	origin
 	*access
+	profile sim.ProfileID
 }
 
 // origin indexes a table's requests, teams and queues.
@@ -67,7 +69,7 @@ func (l *loader) classify(s *Scenario) {
 			s.kinds.limits = append(s.kinds.limits, l.manifests.LimitsIn(team))
 		}
 	}
-	s.kinds.sort(s.Jobs, s.Policy.HasSystem() || len(l.file.Templates) > 0 || s.kinds.limits != nil)
+	s.kinds.sort(s.Jobs, s.Policy.HasSystem() || len(l.file.Templates)+len(l.file.Classes) > 0 || s.kinds.limits != nil)
 	c := classifier{l, s, map[constraints]*constrained{}, make([]bool, len(l.file.Templates)), l.defaultClass(s.Jobs)}
 	var ofKind []*constrained
 	for i := range s.kinds.all {
@@ -125,7 +127,7 @@ func (c *classifier) constraintsOf(from origin) *constrained {
 	var matched []int
 	var indexes []byte
 	for i := range c.file.Templates {
-		if c.file.Templates[i].matches(jobs.Teams()[from.team], jobs.Queues()[from.queue], r.GPUs) {
+		if c.file.Templates[i].Match.holds(jobs.Teams()[from.team], jobs.Queues()[from.queue], r.GPUs) {
 			c.used[i], matched, indexes = true, append(matched, i), binary.AppendUvarint(indexes, uint64(i))
 		}
 	}

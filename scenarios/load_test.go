@@ -235,7 +235,7 @@ func TestProblems(t *testing.T) {
 		{nil, valid + "horizon: 1d\nwarmup: 24h", "s.yaml:4: warmup: 1d does not end before the horizon of 1d, which includes it"},
 		{nil, valid + "warmup: 2d", "s.yaml:3: warmup: 2d does not end before the last submission, at 2d, so no job would be measured"},
 		{nil, valid + "manifests: cluster/", `s.yaml:3: manifests.0: there is no file "cluster"; paths are relative to the scenario`},
-		{nil, valid + "models:\n  faults:", "s.yaml:4: models.faults: this version of Rackcast does not model this; remove it, and each job runs as long as its trace says"},
+		{nil, valid + "models:\n  speed:", "s.yaml:4: models.speed.reference: is required, since some jobs have no recorded_on: the GPU that their durations were measured on"},
 		{nil, valid + "catalog: [{name: X, resource: gpu}]", `s.yaml:3: catalog.X.resource: "gpu" is not the name of an extended resource, such as vpc.amazonaws.com/efa`},
 
 		{nil, pool("gpu: H100"), "s.yaml:1: fleet.a.nodes: is required: the number of nodes at the start"},

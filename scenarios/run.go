@@ -74,6 +74,9 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 	if watcher.Elapsed != nil {
 		config.Observer = gaugeWatcher{recorder, watcher.Elapsed}
 	}
+	for _, newEffect := range s.effects {
+		config.Effects = append(config.Effects, newEffect(s, recorder))
+	}
 	s.Policy.Cast(&config)
 	defer policies.Close(&config)
 	if watcher.Cast != nil {

@@ -38,7 +38,8 @@ type Scenario struct {
 	Inputs  results.Inputs
 	Catalog *catalog.Catalog
 
-	kinds jobKinds
+	kinds   jobKinds
+	effects []effectMaker
 	// excerpt, if not nil, takes the place of the jobs.
 	excerpt *excerpt
 }
@@ -69,7 +70,7 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	}
 	l.checkWindow()
 	l.checkWorkload()
-	l.refuseUnmodelled()
+	l.checkClasses()
 	l.readManifests(setup)
 	l.checkTemplates(setup)
 	if err := l.err(); err != nil {
@@ -91,6 +92,7 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 		l.Addf("warmup", "%v does not end before the last submission, at %v, so no job would be measured", s.Warmup, last)
 	}
 	l.classify(s)
+	l.fitModels(s)
 	l.record(s, pools)
 	if cache != nil {
 		s.Digest = l.digest(s)
@@ -116,8 +118,8 @@ func (l *loader) record(s *Scenario, pools []pool) {
 	for _, limits := range s.kinds.limits {
 		asked.CPU, asked.Memory = max(asked.CPU, limits.Defaults().CPU), max(asked.Memory, limits.Defaults().Memory)
 	}
-	if recorded {
-		l.remarkf("recorded_on has no effect: each job runs as long as its trace says, on any GPU.")
+	if recorded && !slices.Contains(s.Inputs.Models, "speed") {
+		l.remarkf("recorded_on has no effect without models.speed: each job runs as long as its trace says, on any GPU.")
 	}
 
 	inputs := &s.Inputs
@@ -129,7 +131,7 @@ func (l *loader) record(s *Scenario, pools []pool) {
 	for i := range pools {
 		inputs.Fleet, s.Prices = append(inputs.Fleet, pools[i].record()), append(s.Prices, pools[i].price())
 	}
-	inputs.Assumptions = append(l.assumptions(pools, asked), s.Policy.Assumptions()...)
+	inputs.Assumptions = append(l.assumptions(pools, asked), slices.Concat(s.Policy.Assumptions(), l.modelled)...)
 	for _, entry := range l.file.Workload {
 		if entry.Generate != nil {
 			for _, assumption := range entry.Generate.Assumptions() {

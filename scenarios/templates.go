@@ -27,12 +27,8 @@ const (
 
 // templateEntry gives the jobs that it matches the constraints of a pod template.
 type templateEntry struct {
-	Name  string `yaml:"name"`
-	Match struct {
-		Team  []string                   `yaml:"team"`
-		Queue []string                   `yaml:"queue"`
-		GPUs  *traces.Range[units.Milli] `yaml:"gpus"`
-	} `yaml:"match"`
+	Name     string   `yaml:"name"`
+	Match    jobMatch `yaml:"match"`
 	Metadata struct {
 		Labels      map[string]string `yaml:"labels"`
 		Annotations map[string]string `yaml:"annotations"`
@@ -46,8 +42,14 @@ func (e *templateEntry) template() *manifests.Template {
 	}}
 }
 
-func (e *templateEntry) matches(team, queue string, gpus units.Milli) bool {
-	m := &e.Match
+// jobMatch picks jobs for a template or a class.
+type jobMatch struct {
+	Team  []string                   `yaml:"team"`
+	Queue []string                   `yaml:"queue"`
+	GPUs  *traces.Range[units.Milli] `yaml:"gpus"`
+}
+
+func (m *jobMatch) holds(team, queue string, gpus units.Milli) bool {
 	return (len(m.Team) == 0 || slices.Contains(m.Team, team)) && (len(m.Queue) == 0 || slices.Contains(m.Queue, queue)) &&
 		(m.GPUs == nil || m.GPUs.Least <= int64(gpus) && int64(gpus) <= m.GPUs.Most)
 }

@@ -20,10 +20,11 @@ type workload struct {
 
 // shapedKind has a shape or a misfit, or neither until it is needed.
 type shapedKind struct {
-	shape  *sim.JobShape
-	misfit string
-	gpus   units.Milli
-	class  *int32 // The priority that replaces the trace's, if any.
+	shape   *sim.JobShape
+	misfit  string
+	gpus    units.Milli
+	profile sim.ProfileID
+	class   *int32 // The priority that replaces the trace's, if any.
 }
 
 // Workload returns the jobs for one run, whose shapes must be those of s.Fleet.
@@ -51,7 +52,7 @@ func (w *workload) Job(i int) sim.JobSpec {
 func (k *shapedKind) spec(job *traces.Job) sim.JobSpec {
 	spec := sim.JobSpec{
 		Shape: k.shape, Misfit: k.misfit, GPUs: k.gpus, Work: job.Duration, Limit: job.Limit,
-		Team: sim.TeamID(job.Team), Queue: sim.QueueID(job.Queue), Priority: job.Priority,
+		Team: sim.TeamID(job.Team), Queue: sim.QueueID(job.Queue), Priority: job.Priority, Profile: k.profile,
 	}
 	if k.class != nil {
 		spec.Priority = *k.class
@@ -63,7 +64,7 @@ func (k *shapedKind) spec(job *traces.Job) sim.JobSpec {
 func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 	s := w.scenario
 	d, lacking := s.demandOf(kind)
-	if k.gpus, k.class = d.total.GPU, kind.priority; len(lacking) > 0 {
+	if k.gpus, k.class, k.profile = d.total.GPU, kind.priority, kind.profile; len(lacking) > 0 {
 		k.misfit = "needs " + listed(lacking) + "; the fleet has none"
 		return
 	}
@@ -71,6 +72,7 @@ func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 		return
 	}
 	if k.misfit = s.kinds.limitsOf(kind).Refusal(&s.Fleet, k.shape); k.misfit == "" && s.Policy.HasSystem() {
+		k.shape = s.Policy.Gang(w.shapes, new(k.spec(job)))
 		k.misfit = s.Policy.Screen(new(k.spec(job)))
 	}
 	if k.misfit != "" {

@@ -238,15 +238,15 @@ func (c EffectControls) Pause(job *Job, bucket Bucket) {
 	if job.state != Running || bucket != Checkpoint && bucket != Startup && bucket != Held {
 		c.reject("pause job %d, which is not running, or under a bucket that is no pause", job.Index)
 	}
-	c.setActivity(job, bucket)
+	c.setPause(job, c.role, bucket)
 }
 
-// Resume undoes Pause.
+// Resume undoes this effect's Pause. The job works again once no effect has it paused.
 func (c EffectControls) Resume(job *Job) {
 	if job.state != Running {
 		c.reject("resume job %d, which is not running", job.Index)
 	}
-	c.setActivity(job, Useful)
+	c.setPause(job, c.role, Useful)
 }
 
 // Save marks a running job's work so far as kept: a restart resumes from here.

@@ -86,7 +86,7 @@ func (c *Cluster) admit(job *Job, grant Grant) {
 }
 
 func (c *Cluster) start(job *Job) {
-	job.state, job.refusal, job.activity = Running, Unstated, Useful
+	job.state, job.refusal, job.activity, job.pauses = Running, Unstated, Useful, nil
 	if job.firstStart == units.Unknown {
 		job.firstStart = c.now
 		c.started++

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/rackcast/rackcast/models/units"
 )
@@ -31,6 +32,7 @@ type progress struct {
 	since                    units.Time
 	// activity is Useful while a running job works, or else the bucket of its pause.
 	activity Bucket
+	pauses   []pause
 	// speed is the slowest pod's rate, and rate is that times the share of the job's pods that are bound.
 	speed, rate float64
 	slowest     *[Causes]float64
@@ -126,16 +128,31 @@ func (c *Cluster) rollBack(job *Job) {
 	c.clock.cancel(jobEnds.of(job.Slot))
 }
 
-func (c *Cluster) setActivity(job *Job, activity Bucket) {
+// pause is one effect's reason for a job not to work.
+type pause struct {
+	by     *role
+	bucket Bucket
+}
+
+// setPause replaces an effect's pause of a job or, with Useful, ends it. The earliest that remains names the bucket.
+func (c *Cluster) setPause(job *Job, by *role, bucket Bucket) {
 	c.accrue(job)
-	job.activity = activity
+	if job.pauses = slices.DeleteFunc(job.pauses, func(p pause) bool { return p.by == by }); bucket != Useful {
+		job.pauses = append(job.pauses, pause{by, bucket})
+	}
+	if job.activity = Useful; len(job.pauses) > 0 {
+		job.activity = job.pauses[0].bucket
+	}
 	c.touch(job)
 }
 
 func (c *Cluster) setFactor(pod *Pod, cause Cause, factor float64) {
+	if pod.factors == nil && factor == 1 || pod.factors != nil && pod.factors[cause] == factor {
+		return
+	}
 	c.accrue(pod.Job)
 	if pod.factors == nil {
-		pod.factors = new([Causes]float64)
+		pod.factors = c.factors.At(pod.Slot)
 		for i := range pod.factors {
 			pod.factors[i] = 1
 		}

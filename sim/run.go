@@ -100,8 +100,9 @@ type Cluster struct {
 
 	ledger                Ledger
 	lastProgress, lastEnd units.Time
-	stops                 futility // Of all jobs.
-	started               int      // Jobs that have ever run.
+	factors               paged.Table[[Causes]float64] // By pod slot.
+	stops                 futility                     // Of all jobs.
+	started               int                          // Jobs that have ever run.
 	gauges                Gauges
 	record                Record
 	preemption            Preemption

@@ -17,6 +17,9 @@ type TeamID int32
 // QueueID numbers its queues from zero.
 type QueueID int32
 
+// ProfileID numbers the ways in which its jobs behave on hardware. Only effects know what each means.
+type ProfileID int32
+
 // JobSpec is a job as submitted.
 type JobSpec struct {
 	// Shape comes from the run's Shapes. It is nil if the job could never fit.
@@ -32,4 +35,5 @@ type JobSpec struct {
 	Team     TeamID
 	Queue    QueueID
 	Priority int32
+	Profile  ProfileID
 }

@@ -16,7 +16,7 @@ var ownFormat = format{
 	required: []string{"submit", "duration", "gpus"},
 	optional: []string{
 		"id", "pods", "cpu", "memory", "team", "queue", "priority", "limit", "gpu_type", "recorded_on", "mig", "after", "start",
-		"node_selector", "tolerations",
+		"node_selector", "tolerations", "class",
 	},
 	unused: []string{"__index_level_0__"}, // What pandas calls an index in Parquet.
 	bind:   bindOwn,
@@ -63,7 +63,7 @@ func newRequestCells(l *loader) *requestCells {
 	r := &requestCells{loader: l, gpus: l.column("gpus"), seen: map[string]int32{}}
 	for i, name := range l.header {
 		switch name {
-		case "gpus", "pods", "cpu", "memory", "gpu_type", "recorded_on", "mig", "node_selector", "tolerations":
+		case "gpus", "pods", "cpu", "memory", "gpu_type", "recorded_on", "class", "mig", "node_selector", "tolerations":
 			r.present = append(r.present, column(i))
 		default:
 			if isExtendedResource(name) {
@@ -99,6 +99,7 @@ func (r *requestCells) parseRequest() Request {
 		Pods:         optional(l, l.column("pods"), parsePods, 0),
 		GPUTypes:     optional(l, l.column("gpu_type"), parseAlternatives, nil),
 		RecordedOn:   optional(l, l.column("recorded_on"), parseName, ""),
+		Class:        optional(l, l.column("class"), parseName, ""),
 		MIG:          optional(l, l.column("mig"), parseName, ""),
 		NodeSelector: l.text(l.column("node_selector")),
 		Tolerations:  optional(l, l.column("tolerations"), parseWords, nil),

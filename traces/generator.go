@@ -57,6 +57,7 @@ type Size struct {
 	Pods   *int         `yaml:"pods"`
 	CPU    units.Milli  `yaml:"cpu"`
 	Memory units.Bytes  `yaml:"memory"`
+	Class  string       `yaml:"class"`
 }
 
 // Shape is the CPU and memory that go with each GPU.
@@ -283,7 +284,7 @@ func checkWeights[T any](c checker, key string, entries []T, weight func(T) *flo
 }
 
 func (s Size) request(shape Shape) Request {
-	request := Request{GPUs: *s.GPUs, CPU: s.CPU, Memory: s.Memory, Pods: int32(valueOr(s.Pods, 0))}
+	request := Request{GPUs: *s.GPUs, CPU: s.CPU, Memory: s.Memory, Class: s.Class, Pods: int32(valueOr(s.Pods, 0))}
 	inherit(&request.CPU, scaled(shape.CPUPerGPU, s.GPUs.Float()))
 	inherit(&request.Memory, scaled(shape.MemoryPerGPU, s.GPUs.Float()))
 	return request

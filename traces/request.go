@@ -36,6 +36,8 @@ type Request struct {
 	GPUTypes []string
 	// RecordedOn is the GPU that its duration was measured on.
 	RecordedOn string
+	// Class names an entry of a scenario's classes.
+	Class string
 	// MIG is a profile, of which GPUs then counts instances.
 	MIG string
 	// Extended holds its other resources by name, such as vpc.amazonaws.com/efa.
@@ -54,7 +56,7 @@ func (r *Request) appendKey(key []byte) []byte {
 	for _, amount := range [...]int64{int64(r.GPUs), int64(r.CPU), int64(r.Memory)} {
 		key = binary.AppendVarint(key, amount)
 	}
-	for _, list := range [...][]string{{r.RecordedOn, r.MIG, r.NodeSelector}, r.GPUTypes, r.Tolerations} {
+	for _, list := range [...][]string{{r.RecordedOn, r.Class, r.MIG, r.NodeSelector}, r.GPUTypes, r.Tolerations} {
 		for _, text := range list {
 			key = appendSized(key, text)
 		}

@@ -31,6 +31,7 @@ type Values struct {
 	Team         *string      `yaml:"team"`
 	Queue        *string      `yaml:"queue"`
 	GPUType      *string      `yaml:"gpu_type"`
+	Class        *string      `yaml:"class"`
 	NodeSelector *string      `yaml:"node_selector"`
 	Tolerations  *[]string    `yaml:"tolerations"`
 	// Extended leaves the resources that it does not name as they are.
@@ -102,6 +103,7 @@ func (w *Rewrite) request(r Request) (Request, error) {
 	r.GPUs, r.CPU = changed(r.GPUs, set.GPUs, scale.GPUs), changed(r.CPU, set.CPU, scale.CPU)
 	r.Memory = changed(r.Memory, set.Memory, scale.Memory)
 	r.Pods = int32(min(changed(int64(valueOr(set.Pods, r.Pods)), nil, scale.Pods), math.MaxInt32))
+	r.Class = valueOr(set.Class, r.Class)
 	if set.GPUType != nil {
 		r.GPUTypes, _ = parseAlternatives(*set.GPUType) // Already checked.
 	}

@@ -70,6 +70,7 @@ func (w *tableWriter) chooseColumns() {
 	w.text("after", t.HasDependencies(), func() string { return t.after.at(w.row) })
 	w.requestText("gpu_type", func(r *Request) string { return strings.Join(r.GPUTypes, "|") })
 	w.requestText("recorded_on", func(r *Request) string { return r.RecordedOn })
+	w.requestText("class", func(r *Request) string { return r.Class })
 	w.requestText("mig", func(r *Request) string { return r.MIG })
 	w.requestText("node_selector", func(r *Request) string { return r.NodeSelector })
 	w.requestText("tolerations", func(r *Request) string { return strings.Join(r.Tolerations, " ") })

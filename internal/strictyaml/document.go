@@ -78,6 +78,12 @@ func (d *Document) Has(path string) bool {
 	return rest == "" && n.kind != null
 }
 
+// Mentions reports whether the path is written, even with no value.
+func (d *Document) Mentions(path string) bool {
+	_, rest := d.root.find(path)
+	return rest == ""
+}
+
 // Failed reports whether the value at the path, or one inside or around it, could not be decoded.
 func (d *Document) Failed(path string) bool {
 	n, rest := d.root.find(path)

@@ -12,6 +12,7 @@ type Inputs struct {
 	Origin      string       `json:"origin,omitempty"`
 	Overrides   []string     `json:"overrides,omitempty"` // Each --set, as typed.
 	Policy      Policy       `json:"policy"`
+	Models      []string     `json:"models,omitempty"` // Those that were on.
 	Fleet       []Pool       `json:"fleet"`
 	Workload    []Source     `json:"workload"`
 	Assumptions []Assumption `json:"assumptions"`

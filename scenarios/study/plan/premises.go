@@ -86,9 +86,12 @@ func (s *space) checkSpeeds(scenario *scenarios.Scenario, models []string) error
 		if request.GPUs == 0 || len(accepted) < 2 {
 			continue
 		}
+		if slices.Contains(scenario.Inputs.Models, "speed") {
+			break
+		}
 		if !s.SameSpeed {
-			return problem.Newf("the plan sets %s against each other, and Rackcast runs a job equally fast on any GPU, so the cheapest would always win; "+
-				"pass --same-speed if that holds for your jobs, or give each job a gpu_type", english.WordSeries(accepted, "and"))
+			return problem.Newf("the plan sets %s against each other, and without models.speed a job runs equally fast on any GPU, so the cheapest would always win; "+
+				"give speed ratios there, pass --same-speed if that holds for your jobs, or give each job a gpu_type", english.WordSeries(accepted, "and"))
 		}
 		s.assume(results.Assumption{Subject: fmt.Sprint("Speed of ", english.WordSeries(models, "and")), Value: "the same", Source: "given"})
 		break

@@ -1,0 +1,73 @@
+// Package traits describes how jobs behave on hardware, which a trace does not record.
+package traits
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/models/units"
+)
+
+// Traits are what a scenario's classes say of their jobs. Each model has its own default for one that is not given.
+type Traits struct {
+	// Speed is by GPU type, on any one scale.
+	Speed map[string]float64 `yaml:"speed"`
+	// ComputeBound is the share of a step that goes with the GPU's clock and arithmetic, and not with its memory.
+	ComputeBound *float64 `yaml:"compute_bound"`
+	// Communication is the share of a step spent waiting for all-reduce, at the reference placement.
+	Communication *float64 `yaml:"communication"`
+	// Message is the size of one all-reduce.
+	Message *units.Bytes `yaml:"message"`
+	// Load is the share of the way from idle power to the TDP that a working GPU goes.
+	Load    *float64 `yaml:"load"`
+	Image   *Object  `yaml:"image"`
+	Dataset *Object  `yaml:"dataset"`
+	// Read is what each GPU must read to work at full speed.
+	Read *units.Bandwidth `yaml:"read"`
+}
+
+// Object is something that a node fetches and may keep. Jobs that give one name share it.
+type Object struct {
+	Name string      `yaml:"name"`
+	Size units.Bytes `yaml:"size"`
+}
+
+// Profile is all that the models know of some jobs.
+type Profile struct {
+	Traits
+	// RecordedOn is the GPU that their durations were measured on, if the trace says.
+	RecordedOn string
+}
+
+// Overlay replaces each trait that top gives.
+func (t *Traits) Overlay(top *Traits) {
+	own, given := reflect.ValueOf(t).Elem(), reflect.ValueOf(top).Elem()
+	for i := range given.NumField() {
+		if !given.Field(i).IsZero() {
+			own.Field(i).Set(given.Field(i))
+		}
+	}
+}
+
+// Check returns the traits that are out of range.
+func (t *Traits) Check() (problems problem.List) {
+	for _, gpu := range slices.Sorted(maps.Keys(t.Speed)) {
+		problem.Between(&problems, "speed."+gpu, new(t.Speed[gpu]), 0.001, 1000)
+	}
+	problem.Between(&problems, "compute_bound", t.ComputeBound, 0, 1)
+	problem.Between(&problems, "communication", t.Communication, 0, 0.99)
+	problem.Between(&problems, "message", t.Message, 1<<10, units.TiB)
+	problem.Between(&problems, "load", t.Load, 0, 1)
+	problem.Between(&problems, "read", t.Read, 0, 1000*units.GBs)
+	for _, field := range [...]struct {
+		name   string
+		object *Object
+	}{{"image", t.Image}, {"dataset", t.Dataset}} {
+		if field.object != nil {
+			problem.Between(&problems, field.name+".size", &field.object.Size, units.MiB, 1<<16*units.TiB)
+		}
+	}
+	return problems
+}

@@ -1,0 +1,82 @@
+package scenarios
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/models/traits"
+	"github.com/rackcast/rackcast/sim"
+)
+
+const maxClasses = 1000
+
+// classEntry gives traits to the jobs that name it or that it matches.
+type classEntry struct {
+	Name          string    `yaml:"name"`
+	Match         *jobMatch `yaml:"match"`
+	traits.Traits `yaml:",inline"`
+}
+
+func (l *loader) checkClasses() {
+	if len(l.file.Classes) > maxClasses {
+		l.Addf("classes", "has %d entries; the limit is %d", len(l.file.Classes), maxClasses)
+		return
+	}
+	for i := range l.file.Classes {
+		entry, path := &l.file.Classes[i], fmt.Sprint("classes.", i)
+		addBelow(l.Document, path, entry.Check())
+		if entry.Name == "" && entry.Match == nil && !l.Failed(path) {
+			l.Addf(path, "needs a name, for the jobs that have it as their class, or a match; match: {} takes every job")
+		}
+		for _, object := range [...]*traits.Object{entry.Image, entry.Dataset} {
+			if object != nil && object.Name == "" {
+				object.Name = path
+			}
+		}
+	}
+}
+
+// profile gives each kind of job the traits of its classes, and returns the distinct profiles.
+func (l *loader) profile(s *Scenario) (profiles []traits.Profile) {
+	known, used := map[[2]string]sim.ProfileID{}, make([]bool, len(l.file.Classes))
+	var names, strays []string
+	for _, entry := range l.file.Classes {
+		names = append(names, entry.Name)
+	}
+	for k := range s.kinds.all {
+		kind := &s.kinds.all[k]
+		r := &s.Jobs.Requests()[kind.request]
+		var matched []int
+		var indexes []byte
+		for i, entry := range l.file.Classes {
+			if r.Class != "" && r.Class == entry.Name || entry.Match != nil && entry.Match.holds(s.Jobs.Teams()[kind.team], s.Jobs.Queues()[kind.queue], r.GPUs) {
+				used[i], matched, indexes = true, append(matched, i), binary.AppendUvarint(indexes, uint64(i))
+			}
+		}
+		key := [2]string{string(indexes), r.RecordedOn}
+		if _, found := known[key]; !found {
+			profile := traits.Profile{RecordedOn: r.RecordedOn}
+			for _, i := range matched {
+				profile.Overlay(&l.file.Classes[i].Traits)
+			}
+			known[key], profiles = sim.ProfileID(len(profiles)), append(profiles, profile)
+		}
+		if kind.profile = known[key]; r.Class != "" && len(strays) < 3 && !slices.Contains(names, r.Class) {
+			strays = appendNew(strays, r.Class)
+		}
+	}
+	for _, class := range strays {
+		l.remarkf("Some jobs have an %s.", problem.Unknown("class", class, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })))
+	}
+	for i, name := range names {
+		if name == "" {
+			name = fmt.Sprint(i)
+		}
+		if !used[i] {
+			l.remarkf("Class %.60s matches no job.", name)
+		}
+	}
+	return profiles
+}

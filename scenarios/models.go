@@ -1,0 +1,106 @@
+package scenarios
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rackcast/rackcast/models/traits"
+	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+// modelsFile is the section that turns models on. Each is in a file of its own, named model_*.go.
+type modelsFile struct {
+	Speed speedModel `yaml:"speed"`
+}
+
+// model is a model's settings.
+type model interface {
+	// fit checks them against the fleet and the jobs, and adds the model's effect to the scenario.
+	fit(*fitting)
+}
+
+type namedModel struct {
+	name string
+	model
+}
+
+// all lists the models in the order in which their effects act.
+func (m *modelsFile) all() []namedModel {
+	return []namedModel{{"speed", &m.Speed}}
+}
+
+// models returns those that the file names, even with no settings.
+func (l *loader) models() []namedModel {
+	return slices.DeleteFunc(l.file.Models.all(), func(m namedModel) bool { return !l.Mentions("models." + m.name) })
+}
+
+// fitting is one model being added to a scenario.
+type fitting struct {
+	*loader
+	*Scenario
+	// path is the model's in the file.
+	path     string
+	profiles []traits.Profile
+}
+
+// effectMaker makes a model's effect for one run.
+type effectMaker func(*Scenario, *results.Recorder) sim.Effect
+
+func (l *loader) fitModels(s *Scenario) {
+	models := l.models()
+	if len(models) == 0 {
+		if len(l.file.Classes) > 0 {
+			l.remarkf("classes have no effect: no model is named under models.")
+		}
+		return
+	}
+	profiles := l.profile(s)
+	for _, m := range models {
+		m.fit(&fitting{l, s, "models." + m.name, profiles})
+		s.Inputs.Models = append(s.Inputs.Models, m.name)
+	}
+}
+
+func (f *fitting) failf(field, format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); !slices.Contains(f.reported, message) {
+		f.reported = append(f.reported, message)
+		f.Addf(f.path+field, "%s", message)
+	}
+}
+
+// assumed is the source of a figure that has none.
+const assumed = "assumption"
+
+func (f *fitting) assume(subject, value, source string) {
+	f.modelled = appendNew(f.modelled, results.Assumption{Subject: subject, Value: value, Source: source})
+}
+
+// setting is a number that a model needs: its range, and its default with that's source.
+type setting[T ~int | ~int64 | ~float64] struct {
+	field, subject        string
+	least, most, fallback T
+	source                string
+}
+
+// of returns the given value, checked, or else the default, which it lists as an assumption.
+func (s setting[T]) of(f *fitting, given *T) T {
+	if given == nil {
+		f.assume(s.subject, fmt.Sprint(s.fallback), s.source)
+		return s.fallback
+	}
+	if *given < s.least || *given > s.most {
+		f.failf("."+s.field, "%v is out of range; valid: %v to %v", *given, s.least, s.most)
+		return s.fallback
+	}
+	return *given
+}
+
+// trait returns a profile's trait, or else a default, which it lists as an assumption.
+func trait[T any](f *fitting, given *T, fallback T, subject string) T {
+	if given == nil {
+		f.assume(subject, fmt.Sprint(fallback), assumed)
+		return fallback
+	}
+	return *given
+}
