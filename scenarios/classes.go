@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rackcast/rackcast/internal/overlay"
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/traits"
 	"github.com/rackcast/rackcast/sim"
@@ -59,7 +60,7 @@ func (l *loader) profile(s *Scenario) (profiles []traits.Profile) {
 		if _, found := known[key]; !found {
 			profile := traits.Profile{RecordedOn: r.RecordedOn}
 			for _, i := range matched {
-				profile.Overlay(&l.file.Classes[i].Traits)
+				profile.Traits = overlay.Over(profile.Traits, l.file.Classes[i].Traits)
 			}
 			known[key], profiles = sim.ProfileID(len(profiles)), append(profiles, profile)
 		}

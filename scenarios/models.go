@@ -2,16 +2,25 @@ package scenarios
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/rackcast/rackcast/internal/overlay"
+	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/traits"
+	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
 )
 
 // modelsFile is the section that turns models on. Each is in a file of its own, named model_*.go.
 type modelsFile struct {
-	Speed speedModel `yaml:"speed"`
+	Speed   speedModel   `yaml:"speed"`
+	Fabric  fabricModel  `yaml:"fabric"`
+	Storage storageModel `yaml:"storage"`
+	Thermal thermalModel `yaml:"thermal"`
 }
 
 // model is a model's settings.
@@ -27,7 +36,7 @@ type namedModel struct {
 
 // all lists the models in the order in which their effects act.
 func (m *modelsFile) all() []namedModel {
-	return []namedModel{{"speed", &m.Speed}}
+	return []namedModel{{"speed", &m.Speed}, {"fabric", &m.Fabric}, {"storage", &m.Storage}, {"thermal", &m.Thermal}}
 }
 
 // models returns those that the file names, even with no settings.
@@ -103,4 +112,38 @@ func trait[T any](f *fitting, given *T, fallback T, subject string) T {
 		return fallback
 	}
 	return *given
+}
+
+// byPool returns each pool's settings: its own, laid over those of all.
+func byPool[T any](f *fitting, all T, own map[string]T) (settings []T) {
+	var names []string
+	for _, pool := range f.Fleet.Pools {
+		names, settings = append(names, pool.Name), append(settings, overlay.Over(all, own[pool.Name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		if !slices.Contains(names, name) {
+			f.failf(".pools", "%s", problem.Unknown("pool", name, names))
+		}
+	}
+	return settings
+}
+
+// nodeLabel returns a node's value of a label, or "".
+func nodeLabel(pool *sim.Pool, number int, label string) string {
+	if len(pool.Domains)+len(pool.NodeLabels) == 0 && label != corev1.LabelHostname {
+		return pool.Labels[label] // This saves making each node's labels.
+	}
+	return manifests.NodeLabels(pool, number)[label]
+}
+
+// labelled reports whether any node has a label.
+func (f *fitting) labelled(label string) bool {
+	return slices.ContainsFunc(f.Fleet.Pools, func(pool sim.Pool) bool {
+		for number := range max(len(pool.NodeLabels), 1) {
+			if nodeLabel(&pool, number, label) != "" {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -32,6 +32,8 @@ type Pool struct {
 	Daemons []Resources
 	// MaxPods is the most pods on a node, daemons included, for the policies that count them. Zero is their default.
 	MaxPods int
+	// DeviceSets, if given, lists for each number of GPUs the sets of so many that a pod should get, the best first.
+	DeviceSets [][][]Device
 	// Domains group the nodes into racks, blocks and the like.
 	Domains []Domain
 	// GPUModel is a catalog name, and GPUResource the name that pods request it by.

@@ -24,6 +24,24 @@ type Effect interface {
 	Act(EffectControls)
 }
 
+// Adviser is an effect that knows of nodes where a job would do better. A scheduler need not heed it.
+type Adviser interface {
+	// Favours accepts those nodes. It is nil if there are none.
+	Favours(*Job) Filter
+}
+
+// Favoured returns the first advice on a job, or nil.
+func (c *Cluster) Favoured(job *Job) Filter {
+	for _, effect := range c.config.Effects {
+		if adviser, ok := effect.(Adviser); ok {
+			if filter := adviser.Favours(job); filter != nil {
+				return filter
+			}
+		}
+	}
+	return nil
+}
+
 // Listener is how a role learns what changed. The engine calls a role's Act at time zero,
 // after it has noticed a change made outside that Act, and when it has asked to be woken.
 // Within an instant the order is: ends, effects, arrivals, admission, scheduler, autoscaler,

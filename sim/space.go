@@ -39,6 +39,7 @@ type room struct {
 type poolSpace struct {
 	node                Resources
 	gpus, extendedKinds int // Per node.
+	sets                [][][]Device
 	rooms               []room
 	deviceFree          []uint16 // Thousandths, gpus for each node.
 	extendedFree        []int64  // extendedKinds for each node.
@@ -51,7 +52,7 @@ func newSpace(fleet *Fleet, nodes func(*Pool) int) *Space {
 	s := &Space{pools: make([]poolSpace, len(fleet.Pools))}
 	for id := range fleet.Pools {
 		pool := &fleet.Pools[id]
-		s.pools[id] = poolSpace{node: pool.Node, gpus: int(pool.Node.GPU / units.Whole), extendedKinds: len(pool.Node.Extended)}
+		s.pools[id] = poolSpace{node: pool.Node, sets: pool.DeviceSets, gpus: int(pool.Node.GPU / units.Whole), extendedKinds: len(pool.Node.Extended)}
 		for number := range nodes(pool) {
 			s.setOpen(NodeID{PoolID(id), int32(number)}, true)
 		}
@@ -217,7 +218,7 @@ func (s *Space) Free(node NodeID) Resources {
 func (s *Space) FreeGPUs(pool PoolID) units.Milli { return s.pools[pool].free.GPU }
 
 // AppendDevices appends the devices that a pod gets by default on a node that holds it:
-// the first idle ones or, for a share, the fullest that has room.
+// the best idle set, or the first idle ones or, for a share, the fullest that has room.
 func (s *Space) AppendDevices(devices []Device, node NodeID, pod *PodShape) []Device {
 	wanted, free := pod.Request.GPU, s.pools[node.Pool].devices(node.Number)
 	if wanted > 0 && wanted < units.Whole {
@@ -228,6 +229,13 @@ func (s *Space) AppendDevices(devices []Device, node NodeID, pod *PodShape) []De
 			}
 		}
 		return append(devices, Device(fullest))
+	}
+	if sets := s.pools[node.Pool].sets; sets != nil {
+		for _, set := range sets[wanted/units.Whole] {
+			if !slices.ContainsFunc(set, func(device Device) bool { return units.Milli(free[device]) < units.Whole }) {
+				return append(devices, set...)
+			}
+		}
 	}
 	for device := 0; wanted > 0; device++ {
 		if units.Milli(free[device]) == units.Whole {

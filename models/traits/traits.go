@@ -3,7 +3,6 @@ package traits
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/rackcast/rackcast/internal/problem"
@@ -39,16 +38,6 @@ type Profile struct {
 	Traits
 	// RecordedOn is the GPU that their durations were measured on, if the trace says.
 	RecordedOn string
-}
-
-// Overlay replaces each trait that top gives.
-func (t *Traits) Overlay(top *Traits) {
-	own, given := reflect.ValueOf(t).Elem(), reflect.ValueOf(top).Elem()
-	for i := range given.NumField() {
-		if !given.Field(i).IsZero() {
-			own.Field(i).Set(given.Field(i))
-		}
-	}
 }
 
 // Check returns the traits that are out of range.

@@ -63,7 +63,7 @@ func (b *backfill) Act(c sim.SchedulerControls) {
 // try starts a job that the search found, or notes that its line has no placement.
 func (b *backfill) try(c sim.SchedulerControls, next *treap[ticket]) {
 	job, line, long := next.value.job, next.value.line, next.own.length > b.search.gap
-	place := b.place
+	place := favouring(c.Favoured(job), b.place)
 	if long {
 		place = b.reservation.placeAround
 	}

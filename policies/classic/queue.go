@@ -102,11 +102,24 @@ func (q *queue) startHead(c sim.SchedulerControls) *sim.Job {
 		return nil
 	}
 	job := c.Job(q.waiting.First())
-	if missing := c.Missing(job); !c.Space().Fits(missing) || !q.plan(c, missing, q.place) {
+	if missing := c.Missing(job); !c.Space().Fits(missing) || !q.plan(c, missing, favouring(c.Favoured(job), q.place)) {
 		return nil
 	}
 	q.start(c, job)
 	return job
+}
+
+// favouring returns a placement that tries some nodes before the rest.
+func favouring(favoured sim.Filter, place sim.Picker) sim.Picker {
+	if favoured == nil {
+		return place
+	}
+	return func(space *sim.Space, pod *sim.PodShape, accept sim.Filter) (sim.NodeID, bool) {
+		if node, found := place(space, pod, func(node sim.NodeID) bool { return favoured(node) && (accept == nil || accept(node)) }); found {
+			return node, true
+		}
+		return place(space, pod, accept)
+	}
 }
 
 func (q *queue) plan(c sim.SchedulerControls, pods *sim.JobShape, place sim.Picker) (fits bool) {

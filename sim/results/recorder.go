@@ -31,6 +31,7 @@ type Recorder struct {
 	pools                     []pricedPool
 	timeline                  *timeline
 	quotas                    *quotas
+	power                     *powerMeter
 	losses                    losses
 	stops                     stops
 	tallies                   tallies
@@ -119,6 +120,7 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 		Drain: Drain{Duration: max(0, report.End-window.End).Seconds()},
 		Sizes: map[string]JobFigures{}, Teams: map[string]Team{}, Misfits: r.misfits.Commonest(),
 	}
+	s.Power, result.Power = r.power.figures()
 	s.Queues, result.QueueUse = r.quotas.figures()
 	s.Preemptions, s.MostStopped = r.losses.figures(r.subject.Teams), r.subject.histories(r.stops.most)
 	if report.Ending == sim.Stalled {

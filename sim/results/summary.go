@@ -13,6 +13,8 @@ type Result struct {
 	Heat     []Band
 	// QueueUse is empty unless the admission policy has quotas.
 	QueueUse []QueueUse
+	// Power is empty, and the summary's nil, without the thermal model.
+	Power []PowerInterval
 }
 
 // Summary is summary.json. A nil figure is unknown or has no sample: it is never zero.
@@ -39,6 +41,7 @@ type Summary struct {
 	// Queues is empty unless the admission policy has quotas, and Preemptions nil if there were none.
 	Queues      map[string]Queue `json:"queues,omitempty"`
 	Preemptions *Preemptions     `json:"preemptions,omitempty"`
+	Power       *Power           `json:"power,omitempty"`
 	// MostStopped has the jobs that were stopped a dozen times or more: the worst ten.
 	MostStopped []JobHistory `json:"most_stopped,omitempty"`
 	// Stuck is the jobs that a stalled run left, by cause.
