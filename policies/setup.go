@@ -155,6 +155,17 @@ func (s *Setup) Assumptions() []results.Assumption {
 // Quotas returns those that the admission meters, by sim.QuotaID.
 func (s *Setup) Quotas() []results.Quota { return s.admission.plan.Quotas }
 
+// Shares names the queues whose shares the scheduler states.
+func (s *Setup) Shares() []string { return s.scheduler.plan.Shares }
+
+// Gang returns a job's shape with the gang minimum that the scheduler gives it.
+func (s *Setup) Gang(shapes *sim.Shapes, job *sim.JobSpec) *sim.JobShape {
+	if s.scheduler.plan.Gang == nil {
+		return job.Shape
+	}
+	return shapes.Job(s.scheduler.plan.Gang(job), job.Shape.Sets...)
+}
+
 // Outcomes returns the templates that the systems, one after the other, may leave a submitter's pods with.
 func (s *Setup) Outcomes(submitter Submitter) []*manifests.Template {
 	templates := []*manifests.Template{submitter.Template}

@@ -52,6 +52,10 @@ type Plan[Role sim.Listener] struct {
 	Assumptions []results.Assumption
 	// Quotas are those that an admission meters, by sim.QuotaID.
 	Quotas []results.Quota
+	// Shares names the queues whose shares a scheduler states, by their numbers.
+	Shares []string
+	// Gang, if given, returns how many pods a scheduler starts a job with, or zero for all. It stands for other jobs as Screen does.
+	Gang func(*sim.JobSpec) int
 	// Outcomes, if given, returns the templates that admission may leave a submitter's pods with.
 	// Their pools together are where its jobs may run.
 	Outcomes func(Submitter) []*manifests.Template

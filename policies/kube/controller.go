@@ -14,7 +14,7 @@ const Watches = sim.JobReady | sim.JobStarted | sim.JobStopped | sim.JobWithdraw
 // of ready jobs, as far as ResourceQuotas allow, and groups them into claims.
 type Controller struct {
 	allOrNothing bool
-	ledger       *ledger // Nil with no quotas.
+	gate         *Gate
 	jobs         paged.Table[jobState]
 	claimed      paged.Table[bool] // By pod slot.
 	// due are the slots of the jobs that may need pods or claims, in the order in which they came to.
@@ -29,14 +29,12 @@ type jobState struct{ due, running bool }
 
 // NewController returns a controller for one run.
 func NewController(config *Config) *Controller {
-	return &Controller{allOrNothing: config.AllOrNothing, ledger: newLedger(config.Quotas)}
+	return &Controller{allOrNothing: config.AllOrNothing, gate: NewGate(config.Quotas)}
 }
 
 // Notice must be told of every change in Watches.
 func (k *Controller) Notice(c *sim.Cluster, change *sim.Change) {
-	if k.ledger != nil {
-		k.ledger.notice(change)
-	}
+	k.gate.Notice(change)
 	switch job := change.Job; change.Kind {
 	case sim.JobReady:
 		k.makeDue(job)
@@ -68,13 +66,11 @@ func (k *Controller) makeDue(job *sim.Job) {
 // Submit creates the pods that are due and hands each new claim to the scheduler. It reports whether there was any.
 func (k *Controller) Submit(c sim.SchedulerControls, enqueue func(Claim)) bool {
 	before := k.serial
-	if k.ledger != nil {
-		k.ledger.release(c)
-	}
+	k.gate.Release(c)
 	for _, slot := range k.due {
 		job := c.Job(slot)
-		if job.State() == sim.Admitted && len(job.Pods) == 0 && (k.ledger == nil || k.ledger.passes(c, job)) {
-			c.CreatePods(job)
+		if job.State() == sim.Admitted && len(job.Pods) == 0 {
+			k.gate.CreatePods(c, job)
 		}
 		if job.State() == sim.Admitted || job.State() == sim.Running {
 			k.claim(job, enqueue)
@@ -127,9 +123,4 @@ func (k *Controller) missing(job *sim.Job) []*sim.Pod {
 }
 
 // HeldByQuota returns how often a job had to wait for a ResourceQuota.
-func (k *Controller) HeldByQuota() int {
-	if k.ledger == nil {
-		return 0
-	}
-	return int(k.ledger.holds)
-}
+func (k *Controller) HeldByQuota() int { return k.gate.Holds() }

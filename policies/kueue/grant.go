@@ -71,7 +71,7 @@ func (g *granter) grantFor(shapes *sim.Shapes, class *Class, sets []Assignment) 
 			made.uses = append(made.uses, quotaUse{quota, request.GPU * units.Milli(set.Pods)})
 		}
 	}
-	made.shape, made.terms = shapes.Job(0, podSets...), strings.Join(slices.Compact(terms), ", then ")
+	made.shape, made.terms = shapes.Job(class.Shape.Gang.Pods, podSets...), strings.Join(slices.Compact(terms), ", then ")
 	class.grants = append(class.grants, made)
 	return made
 }

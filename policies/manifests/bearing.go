@@ -48,13 +48,12 @@ var (
 		"resource.k8s.io":            "dynamic resource allocation",
 		"resource.nvidia.com":        "dynamic resource allocation",
 		"scheduling.x-k8s.io":        "the objects of scheduler-plugins; for coscheduling's gangs, set policy.gangs to all-or-nothing",
-		"scheduling.volcano.sh":      "Volcano",
 		"karpenter.sh":               "Karpenter",
 		"karpenter.k8s.aws":          "Karpenter",
 		"eks.amazonaws.com":          "Karpenter",
 	}
 	// namespaced are the modelled kinds that live in a namespace.
-	namespaced = wordSet("ResourceQuota LimitRange DaemonSet LocalQueue")
+	namespaced = wordSet("ResourceQuota LimitRange DaemonSet LocalQueue PodGroup")
 	// sharing matches the settings of NVIDIA's device plugin and MIG manager that change how many GPUs a node offers.
 	sharing = regexp.MustCompile(`(?m)^\s*(timeSlicing|mps|mig-configs):`)
 )

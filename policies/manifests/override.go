@@ -57,7 +57,11 @@ func (r *reader) targets(kind, path string) (targets []*Document, name string, e
 	var kinds, names []string
 	for _, c := range configurations {
 		if kinds = append(kinds, c.Kind); c.Kind == kind && !slices.ContainsFunc(r.documents, func(d *Document) bool { return d.Kind == kind }) {
-			trees, _ := r.Parse("--set manifests."+kind, fmt.Appendf(nil, "{apiVersion: %s, kind: %s}", c.GroupVersion(), kind))
+			text := fmt.Sprintf("{apiVersion: %s, kind: %s}", c.GroupVersion(), kind)
+			if c == VolcanoConfiguration {
+				text = VolcanoChart
+			}
+			trees, _ := r.Parse("--set manifests."+kind, []byte(text))
 			for _, tree := range trees {
 				r.add(tree, schema.GroupVersionKind{})
 			}

@@ -29,6 +29,7 @@ const (
 var configurations = []schema.GroupVersionKind{
 	{Group: "config.kueue.x-k8s.io", Version: "v1beta2", Kind: "Configuration"},
 	{Group: "kubescheduler.config.k8s.io", Version: "v1", Kind: "KubeSchedulerConfiguration"},
+	VolcanoConfiguration,
 }
 
 var (
@@ -171,7 +172,7 @@ func (r *reader) readFolder(path string) (files int) {
 		case toolFile.MatchString(name):
 			r.remarks = append(r.remarks, fmt.Sprintf(
 				"%s is not applied; if it changes any object, give Rackcast the output of kustomize build or helm template.", strictyaml.Printable(inner)))
-		case err == nil && info.IsDir() || manifestFile.MatchString(name) && (err != nil || info.Mode().IsRegular()):
+		case err == nil && info.IsDir() || (manifestFile.MatchString(name) || volcanoFile.MatchString(name)) && (err != nil || info.Mode().IsRegular()):
 			files += r.readPath(inner)
 		}
 	}
@@ -218,6 +219,9 @@ func (r *reader) add(tree strictyaml.Foreign, implied schema.GroupVersionKind) {
 		r.problems = append(r.problems, *second)
 		return
 	}
+	if isVolcanoConfiguration(tree) {
+		implied = VolcanoConfiguration
+	}
 	kind := schema.FromAPIVersionAndKind(cmp.Or(tree.Text("apiVersion"), implied.GroupVersion().String()), cmp.Or(tree.Text("kind"), implied.Kind))
 	items, isList := tree.Split("")
 	if itemKind, found := strings.CutSuffix(kind.Kind, "List"); found && slices.Contains(tree.Keys(""), "items") {
@@ -258,7 +262,7 @@ var configMap, nodeKind = schema.GroupKind{Kind: "ConfigMap"}, schema.GroupKind{
 // addEmbedded takes the configurations in a ConfigMap, and reports whether there were any.
 func (r *reader) addEmbedded(d *Document) (found bool) {
 	for _, key := range d.tree.Keys("data") {
-		if !embedded.MatchString(d.tree.Text("data." + key)) {
+		if text := d.tree.Text("data." + key); !embedded.MatchString(text) && !volcanoText.MatchString(text) {
 			continue
 		}
 		found = true

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/helper"
@@ -121,7 +120,7 @@ func Uncovered(c *kube.Config, templates []*manifests.Template) (uncovered []str
 	for _, template := range templates {
 		index, _ := c.Profile(template)
 		used[index] = true
-		uncovered = append(uncovered, uncoveredInPod(&template.Spec)...)
+		uncovered = append(uncovered, fit.Uncovered(&template.Spec)...)
 	}
 	for index := range used {
 		if used[index] {
@@ -130,28 +129,6 @@ func Uncovered(c *kube.Config, templates []*manifests.Template) (uncovered []str
 	}
 	slices.Sort(uncovered)
 	return slices.Compact(uncovered)
-}
-
-func uncoveredInPod(spec *corev1.PodSpec) (uncovered []string) {
-	if len(spec.TopologySpreadConstraints) > 0 {
-		uncovered = append(uncovered, "topology spread constraints")
-	}
-	affinity := spec.Affinity
-	if affinity == nil {
-		return uncovered
-	}
-	if affinity.PodAffinity != nil {
-		uncovered = append(uncovered, "pod affinity")
-	}
-	if affinity.PodAntiAffinity != nil {
-		uncovered = append(uncovered, "pod anti-affinity")
-	}
-	if nodes := affinity.NodeAffinity; nodes != nil && nodes.RequiredDuringSchedulingIgnoredDuringExecution != nil &&
-		slices.ContainsFunc(nodes.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms,
-			func(term corev1.NodeSelectorTerm) bool { return len(term.MatchFields) > 0 }) {
-		uncovered = append(uncovered, "a node affinity with matchFields")
-	}
-	return uncovered
 }
 
 func uncoveredInProfile(settings *config.KubeSchedulerProfile, plugins *config.Plugins) (uncovered []string) {

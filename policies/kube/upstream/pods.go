@@ -80,7 +80,7 @@ func (s *Scheduler) newObject(p *sim.Pod, c *claim) *corev1.Pod {
 	object.Spec.SchedulerName, object.Spec.Priority = c.profile.ProfileName(), new(p.Job.Priority)
 	mergeLabelKeys(object)
 	if domains := p.Job.Grant.Nodes; domains != nil {
-		s.confine(&object.Spec, domains[p.Number])
+		manifests.Confine(s.config.Fleet, &object.Spec, domains[p.Number])
 	}
 	return object
 }
@@ -113,30 +113,6 @@ func mergeLabelKeys(object *corev1.Pod) {
 		require(term.LabelSelector, metav1.LabelSelectorOpIn, term.MatchLabelKeys)
 		require(term.LabelSelector, metav1.LabelSelectorOpNotIn, term.MismatchLabelKeys)
 	}
-}
-
-// confine adds to each term of a pod's required node affinity that the node is one of a domain.
-func (s *Scheduler) confine(spec *corev1.PodSpec, domain []sim.NodeID) {
-	within := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn}
-	for _, id := range domain {
-		within.Values = append(within.Values, manifests.NodeLabels(&s.config.Fleet.Pools[id.Pool], int(id.Number))[corev1.LabelHostname])
-	}
-	required := made(&made(&made(&spec.Affinity).NodeAffinity).RequiredDuringSchedulingIgnoredDuringExecution)
-	if len(required.NodeSelectorTerms) == 0 {
-		required.NodeSelectorTerms = make([]corev1.NodeSelectorTerm, 1)
-	}
-	for i := range required.NodeSelectorTerms {
-		term := &required.NodeSelectorTerms[i]
-		term.MatchExpressions = append(term.MatchExpressions, within)
-	}
-}
-
-// made returns an optional field, having set it if it was nil.
-func made[T any](field **T) *T {
-	if *field == nil {
-		*field = new(T)
-	}
-	return *field
 }
 
 // update publishes a changed copy of a pod's object, as a change from old.
