@@ -52,11 +52,12 @@ func (q *queue) shelve(c *class) {
 // stop in the middle of its list of flavors, the class would stay for another cycle, and there is none.
 func (c *class) lead() *want {
 	wants := c.sets[0].wants
-	if len(wants) == 0 {
+	// Where borrowing is worse than preempting, a resource that borrows can pass a flavor off as fitting though another is short.
+	if len(wants) == 0 || c.queue.borrowingIsWorse {
 		return nil
 	}
 	lead := &wants[len(wants)-1]
-	if c.choices == 0 || c.choices == 1 && len(lead.options) > 1 && !c.queue.borrowingIsWorse {
+	if c.choices == 0 || c.choices == 1 && len(lead.options) > 1 {
 		return lead
 	}
 	return nil
