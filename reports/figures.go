@@ -20,6 +20,7 @@ var figureNames = map[string]string{
 	"preemptions.count": "preemptions", "goodput": "goodput", "allocation": "allocation",
 	"gpu_hours.capacity": "GPU-hours of capacity", "gpu_hours.useful": "useful GPU-hours", "gpu_hours.lost": "lost GPU-hours",
 	"gpu_hours.fragmented": "fragmented GPU-hours", "gpu_hours.blocked": "blocked GPU-hours", "gpu_hours.idle": "idle GPU-hours",
+	"power.peak_kw": "peak kW", "power.energy_kwh": "energy in kWh",
 	"cost.total": "cost", "cost.per_useful_gpu_hour": "cost per useful GPU-hour",
 }
 

@@ -324,7 +324,7 @@ func TestLoadGenerator(t *testing.T) {
 }
 
 func TestExamples(t *testing.T) {
-	expectEqual(t, "names", Examples(), []string{"backlog", "demo", "kueue", "steady"})
+	expectEqual(t, "names", Examples(), []string{"backlog", "demo", "growth", "kueue", "racks", "steady", "tuning"})
 	if _, err := Example("dem"); !problem.IsBadInput(err) {
 		t.Errorf("an unknown example gave %v", err)
 	}

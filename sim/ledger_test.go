@@ -90,12 +90,15 @@ func (w *twin) Elapsed(period sim.Period, from, to units.Time, _ *sim.Gauges) {
 func (w *twin) stepPods(period sim.Period, span units.Time) simtest.Naive {
 	free := simtest.NewNaive(w.Fleet)
 	for _, job := range w.chaos.jobs {
-		speed, working, workingPods := math.Inf(1), units.Milli(0), 0
+		speed, kept, working, workingPods := math.Inf(1), 1.0, units.Milli(0), 0
 		for _, pod := range job.Pods {
 			if pod.State() == sim.Bound {
-				own := 1.0
+				own, unslowed := 1.0, 1.0
 				for _, factor := range w.chaos.factors[pod] {
-					own *= factor
+					own, unslowed = own*factor, unslowed*min(1, factor)
+				}
+				if own < speed {
+					kept = unslowed
 				}
 				speed, working, workingPods = min(speed, own), working+pod.Shape.Request.GPU, workingPods+1
 			}
@@ -125,8 +128,8 @@ func (w *twin) stepPods(period sim.Period, span units.Time) simtest.Naive {
 				if w.unsaved[job.Index] == nil {
 					w.unsaved[job.Index] = map[entry]float64{}
 				}
-				w.unsaved[job.Index][line(sim.Useful)] += hours * min(1, speed)
-				w.hours[line(sim.Slowdown)] += hours * (1 - min(1, speed))
+				w.unsaved[job.Index][line(sim.Useful)] += hours * kept
+				w.hours[line(sim.Slowdown)] += hours * (1 - kept)
 			}
 		}
 	}

@@ -33,9 +33,11 @@ type progress struct {
 	// activity is Useful while a running job works, or else the bucket of its pause.
 	activity Bucket
 	pauses   []pause
-	// speed is the slowest pod's rate, and rate is that times the share of the job's pods that are bound.
+	// speed is the slowest pod's rate for the GPUs that it holds, and rate is its own times the share of the job's pods that are bound.
 	speed, rate float64
-	slowest     *[Causes]float64
+	// kept is what that pod's factors below one leave of its time. Those above one hide no loss.
+	kept    float64
+	slowest *[Causes]float64
 	// unsaved is useful only if the job keeps it.
 	unsaved     []UnsavedWork
 	onlyUnsaved [1]UnsavedWork // Backs unsaved, unless there is more.
@@ -96,9 +98,9 @@ func (c *Cluster) accrue(job *Job) {
 
 // work books GPU-hours spent working. Speed above the reference shortens the job and earns no credit.
 func (p *progress) work(period Period, pool PoolID, account *Account, gpuHours float64) {
-	if p.speed < 1 {
-		account.bookSlowdown(gpuHours*(1-p.speed), p.slowest)
-		gpuHours *= p.speed
+	if p.kept < 1 {
+		account.bookSlowdown(gpuHours*(1-p.kept), p.slowest)
+		gpuHours *= p.kept
 	}
 	for i := len(p.unsaved) - 1; i >= 0; i-- {
 		if p.unsaved[i].account == account {
@@ -175,15 +177,15 @@ func (c *Cluster) retime(job *Job) {
 			continue
 		}
 		gpus += pod.Shape.Request.GPU
-		speed := 1.0
+		speed, kept := 1.0, 1.0
 		if pod.factors != nil {
 			for _, factor := range pod.factors {
-				speed *= factor
+				speed, kept = speed*factor, kept*min(1, factor)
 			}
 		}
 		// A launcher with no GPU does not set the pace of the workers.
 		if speed < job.speed && (pod.Shape.Request.GPU > 0 || job.Shape.GPUs == 0) {
-			job.speed, job.slowest = speed, pod.factors
+			job.speed, job.kept, job.slowest = speed, kept, pod.factors
 		}
 	}
 	switch {
@@ -191,8 +193,11 @@ func (c *Cluster) retime(job *Job) {
 		job.rate = job.speed * (float64(job.bound) / float64(job.Shape.Pods))
 	case gpus > 0:
 		job.rate = job.speed * (float64(gpus) / float64(job.Shape.GPUs))
+		if job.GPUs > job.Shape.GPUs { // A quarter of the speed on a quarter of the GPU wastes nothing.
+			job.speed *= float64(job.GPUs) / float64(job.Shape.GPUs)
+		}
 	default:
-		job.speed, job.rate = 1, 0
+		job.speed, job.kept, job.rate = 1, 1, 0
 		c.clock.cancel(jobEnds.of(job.Slot))
 		return
 	}

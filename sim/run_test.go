@@ -150,9 +150,9 @@ func TestTheSlowestPodSetsTheRate(t *testing.T) {
 		c.SetFactor(pods[0], sim.GPUType, 2)
 	}}}
 	report := c.Run(t)
-	expectHours(t, report, sim.InWindow, hours{sim.Useful: 24, sim.Slowdown: 48})
+	expectHours(t, report, sim.InWindow, hours{sim.Useful: 16, sim.Slowdown: 56})
 	split := report.Ledger[sim.InWindow][0].SlowdownHours
-	if c.Records[0].End != 9*hour || math.Abs(split[sim.Heat]-16) > 1e-9 || math.Abs(split[sim.Storage]-32) > 1e-9 {
+	if c.Records[0].End != 9*hour || math.Abs(split[sim.Heat]-56.0/3) > 1e-9 || math.Abs(split[sim.Storage]-112.0/3) > 1e-9 {
 		t.Errorf("the job ended at %v with the slowdown %v", c.Records[0].End, split)
 	}
 }

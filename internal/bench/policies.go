@@ -17,6 +17,7 @@ var policies = []policy{
 	{"sjf", 15, false, scheduler("sjf")},
 	{"kube", 40, true, scheduler("kube")},
 	{"kueue+kube", 75, true, kueue},
+	{"kueue+kube+models", 150, false, everyModel},
 }
 
 func scheduler(name string) func(workload) []string {
@@ -36,4 +37,12 @@ func kueue(w workload) []string {
 		}
 	}
 	return settings
+}
+
+// everyModel has GPUs throttle in the afternoons, and a store that is sometimes saturated.
+func everyModel(w workload) []string {
+	return append(kueue(w), "fleet.h100.domains={rack: 4, block: 32}",
+		"classes=[{match: {}, image: {size: 10G}, read: 50MB/s}, {match: {team: a}, dataset: {size: 100G}}]",
+		"models.speed={reference: H200}", "models.fabric={levels: [{label: block, oversubscription: 2}]}",
+		"models.thermal={inlet_c: 33, daily_swing_c: 4}", fmt.Sprintf("models.storage={store: %dMB/s, cache: 1T}", 280*w.nodes))
 }

@@ -110,7 +110,7 @@ func Compare(ctx context.Context, runner *Runner, name string, variants []*Varia
 		c.Variants, c.Recorded = append(c.Variants, Side{variants[i], sheds, firsts[i], samples[i]}), c.Recorded || samples[i].Recorded
 	}
 	asked := len(figures) > 0
-	figures = expand(orDefault(figures, comparedFigures), firsts...)
+	figures = expand(orDefault(figures, comparedFigures, firsts), firsts...)
 	for _, side := range c.Variants[1:] {
 		contrast := Contrast{Variant: side.Name, Baseline: variants[0].Name, SameDemand: sameJobs(samples[0], side.Sample) &&
 			runner.outlines[side.Variant].Draws == runner.outlines[variants[0]].Draws}
@@ -149,11 +149,22 @@ func checkNames(figures []figure.Figure, runs ...*results.Summary) (err error) {
 	return err
 }
 
-func orDefault(figures []figure.Figure, paths []string) []figure.Figure {
-	if len(figures) == 0 {
-		for _, path := range paths {
+// orDefault returns the figures given or else the usual ones that suit some runs.
+func orDefault(figures []figure.Figure, paths []string, runs []*results.Summary) []figure.Figure {
+	if len(figures) > 0 {
+		return figures
+	}
+	modelled := func(name string) bool {
+		return slices.ContainsFunc(runs, func(run *results.Summary) bool { return run != nil && slices.Contains(run.Inputs.Models, name) })
+	}
+	for _, path := range paths {
+		// Faster hardware does the same work in fewer useful hours, and these would call that worse.
+		if path != "goodput" && path != "cost.per_useful_gpu_hour" || !modelled("speed") {
 			figures = append(figures, figure.Must(path))
 		}
+	}
+	if modelled("thermal") {
+		figures = append(figures, figure.Must("power.peak_kw"), figure.Must("power.energy_kwh"))
 	}
 	return figures
 }

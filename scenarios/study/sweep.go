@@ -103,7 +103,7 @@ func (s *Sweep) chooseFigures(firsts []*results.Summary) error {
 		asked = append(asked, requirement.Figure)
 	}
 	s.Cost = dollars
-	for _, f := range orDefault(s.Design.Figures, sweptFigures) {
+	for _, f := range orDefault(s.Design.Figures, sweptFigures, firsts) {
 		s.Figures = append(s.Figures, f.Expand(firsts...)...)
 	}
 	if len(s.Figures) == 0 {

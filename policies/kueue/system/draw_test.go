@@ -43,6 +43,7 @@ func (d *drawing) oneIn(n int) bool { return d.rng.IntN(n) == 0 }
 func draw(seed uint64) *scenario {
 	d := &drawing{rng: random.Stream(seed, "scenario", "")}
 	d.deep, d.wide = d.oneIn(7), d.oneIn(14)
+	d.wide = d.wide && !d.deep // Both at once can take upstream many minutes.
 	d.span = pick(d, 20*units.Second, 5*units.Minute, units.Hour)
 	d.drawFleet()
 	d.mostDecisions = 800

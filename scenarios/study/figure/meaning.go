@@ -60,6 +60,7 @@ var meanings = []struct {
 	{regexp.MustCompile(`gpu_hours\.useful$`), Meaning{GPUHours, Higher}},
 	{regexp.MustCompile(`gpu_hours`), Meaning{GPUHours, Lower}},
 	{regexp.MustCompile(`^queues\..*_gpus$`), Meaning{GPUs, Neither}},
+	{regexp.MustCompile(`^power\..*_(kw|kwh|c)$`), Meaning{Count, Lower}},
 	{regexp.MustCompile(`_gpus$`), Meaning{GPUs, Lower}},
 	{regexp.MustCompile(`jobs|count$|growing$|unschedulable`), Meaning{Count, Lower}},
 }
