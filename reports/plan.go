@@ -15,7 +15,11 @@ import (
 	"github.com/rackcast/rackcast/sim/results"
 )
 
-const terminalQuotas = 24
+const (
+	terminalQuotas = 24
+	// fairlySure is the confidence below which an answer earns a caveat.
+	fairlySure = 0.9
+)
 
 // purchase puts a plan into words.
 type purchase struct{ *plan.Plan }
@@ -99,7 +103,7 @@ func (p purchase) opening(a *plan.Answer, sentence string) string {
 }
 
 func (p purchase) caveats() []page.Finding {
-	var irregular []string
+	var irregular, narrow []string
 	unfit := 0
 	for i := range p.Answers {
 		a := &p.Answers[i]
@@ -109,10 +113,16 @@ func (p purchase) caveats() []page.Finding {
 		if a.Best != nil {
 			unfit = max(unfit, a.Best.Unschedulable)
 		}
+		if a.Best != nil && a.Best.Confidence < fairlySure {
+			narrow = append(narrow, growthLabel(a))
+		}
 	}
 	return said(page.Finding{
 		Lead:   when(unfit > 0, "Left out of every figure: "+when(len(p.Answers) > 1, "up to ")+human.Plural(unfit, "job")+" that even the largest fleet could never run."),
 		Detail: "`rackcast validate` says why.",
+	}, page.Finding{
+		Lead: when(len(narrow) > 0, "The answer"+when(len(p.Answers) > 1, " at "+human.List(narrow)+" growth")+
+			" passes narrowly, and might not on other draws; add --replicates, or tighten the requirement for a margin."),
 	}, page.Finding{
 		Lead: when(len(irregular) > 0, "More nodes did not always do better"+when(len(p.Answers) > 1, " at "+human.List(irregular)+" growth")+
 			", so a cheaper fleet that was not tried might pass; --probes tries more."),
@@ -203,7 +213,7 @@ func (p purchase) costs(f *plan.Fleet) string {
 	}
 	return sentences(
 		"New spending is "+monthly(f.Monthly.New)+change+when(f.Monthly.Sunk > 0, ", beside "+human.Dollars(f.Monthly.Sunk)+" that is sunk in owned or reserved nodes")+".",
-		when(spare > 0, "It could do without "+human.Count(spare)+" of those, which would save no cash."),
+		when(spare > 0, "It leaves out "+human.Count(spare)+" of those nodes, which saves no cash."),
 		when(f.PowerKW != nil, "It draws up to "+kilowatts(orZero(f.PowerKW))+"."))
 }
 

@@ -16,7 +16,7 @@ var fence = regexp.MustCompile("(?s)```(sh|text)\n(.*?)```")
 // if it ends in "# Exits with 1.". A text block must be how the output of the command before it starts; UPDATE=1 rewrites those.
 func TestThePagesCommandsWork(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/questions/*.md")
-	for _, path := range append(pages, "../../docs/studies.md", "../../docs/gate.md") {
+	for _, path := range append(pages, "../../docs/studies.md", "../../docs/gate.md", "../../docs/plan.md", "../../docs/explain.md") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
 			page, err := os.ReadFile(path)

@@ -84,7 +84,7 @@ type Quota struct {
 
 func (t *trials) attempt(p point) Attempt {
 	f := t.all[p]
-	a := Attempt{Values: map[string]Value{}, NewSpending: settle(t.lines(p, nil)).New, Replicates: f.seen, Failed: f.failed()}
+	a := Attempt{Values: map[string]Value{}, NewSpending: settle(t.lines(p, nil)).New, Replicates: f.seen[own] + f.seen[fresh], Failed: f.failed()}
 	for path, value := range f.variant.Values {
 		a.Values[path] = Value(value)
 	}
@@ -109,8 +109,8 @@ func (t *trials) fleet(p point) *Fleet {
 		f.Quotas = append(f.Quotas, Quota{a.Kind, a.Name, a.Flavor, string(a.Resource), a.Term, written[i].Amount.String(), a.Amount.String()})
 	}
 	if trial.fault == "" {
-		f.summary = trial.sample.Runs[0]
-		f.Policy, f.Unschedulable, f.Team = f.summary.Inputs.Policy, f.summary.Jobs.Unschedulable, trial.worstTeam(f.Binds, t.Design.Replicates)
+		f.summary = trial.hands[own].Runs[0]
+		f.Policy, f.Unschedulable, f.Team = f.summary.Inputs.Policy, f.summary.Jobs.Unschedulable, trial.worstTeam(f.Binds)
 	}
 	return f
 }
@@ -153,15 +153,15 @@ func (f *trial) compareMisses(other *trial) int {
 	if f.fault != "" || other.fault != "" {
 		return cmp.Compare(rankOf(f.fault != ""), rankOf(other.fault != ""))
 	}
-	stranded := func(f *trial) int { return figure.Stranded(f.sample.Runs[0]) }
+	stranded := func(f *trial) int { return figure.Stranded(f.hands[own].Runs[0]) }
 	return cmp.Or(cmp.Compare(stranded(f), stranded(other)), cmp.Compare(rankOf(f.sheds != ""), rankOf(other.sheds != "")),
 		cmp.Compare(f.binding().overshoot(), other.binding().overshoot()))
 }
 
 // worstTeam returns the team that a check is on or else, of several, the one that does worst on the same figure.
 // If the fleet strands jobs, it is the team that has most of those.
-func (f *trial) worstTeam(check *Check, replicates int) *Team {
-	sample := figure.Sample{Runs: f.sample.Runs[:min(f.seen, replicates)], Recorded: f.sample.Recorded}
+func (f *trial) worstTeam(check *Check) *Team {
+	sample := f.sample(own)
 	field := strings.TrimPrefix(check.Path, check.Group+"."+check.Name+".")
 	switch {
 	case f.sheds != "" && check.Met && sample.Runs[0].Jobs.Unschedulable > 0:

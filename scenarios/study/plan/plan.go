@@ -104,7 +104,7 @@ func (q *Question) Solve(ctx context.Context, runner *study.Runner) (*Plan, erro
 		if shown := cmp.Or(answer.Best, answer.Closest, answer.BeyondLimits); p.Summary == nil && shown != nil {
 			p.Summary = shown.summary
 		}
-		p.Summary = cmp.Or(p.Summary, t.all[s.top(0)].sample.Runs[0])
+		p.Summary = cmp.Or(p.Summary, t.all[s.top(0)].hands[own].Runs[0])
 	}
 	p.Best = p.Answers[0].Best
 	return p, nil
@@ -123,7 +123,7 @@ func (t *trials) begin(probes int) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := t.all[t.top(0)].sample.Runs[0]
+	run := t.all[t.top(0)].hands[own].Runs[0]
 	for _, requirement := range t.Design.Requirements {
 		if requirement.Group == "teams" || len(t.families) == 1 { // Other families may have other pools and queues.
 			err = errors.Join(err, requirement.CheckName(run))

@@ -185,7 +185,7 @@ func (s *search) choose(at depth, pending []point) point {
 
 // measure finds each fleet's distance from one that is too small, and from one that is large enough.
 func (s *search) measure(at depth, pending []point) {
-	const far, pastTheEnd = 1e9, 0.01
+	const far = 1e9
 	if s.fromSmall == nil {
 		s.fromSmall, s.fromLarge, s.openWithin = make([]float32, len(s.byCost)), make([]float32, len(s.byCost)), make([]float32, len(s.byCost))
 	}
@@ -196,7 +196,7 @@ func (s *search) measure(at depth, pending []point) {
 		}
 	}
 	for bottom := 0; bottom < len(s.byCost); bottom += s.grid {
-		s.fromSmall[bottom], s.fromLarge[bottom+s.grid-1] = min(s.fromSmall[bottom], pastTheEnd), pastTheEnd
+		s.fromSmall[bottom], s.fromLarge[bottom+s.grid-1] = min(s.fromSmall[bottom], aShade), aShade
 	}
 	passing := s.passing()
 	for p, v := range s.known {

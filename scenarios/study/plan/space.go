@@ -64,7 +64,7 @@ func newSpace(ctx context.Context, q *Question, table policies.Table) (_ *space,
 	for i, axis := range axes {
 		if size := sizeAxisOf(i, axis); len(size.nodes) > 1 {
 			s.sizes, s.lengths, s.strides = append(s.sizes, size), append(s.lengths, len(size.nodes)), append(s.strides, s.grid)
-			s.grid *= len(size.nodes)
+			s.grid, s.fromZero = s.grid*len(size.nodes), append(s.fromZero, size.nodes[0] == 0)
 			continue
 		}
 		if len(families)*len(axis.Choices) > mostFamilies {
