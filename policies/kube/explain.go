@@ -12,7 +12,12 @@ func (k *Controller) Explain(job *sim.Job, reason sim.Reason) sim.Hold {
 		return sim.Hold{Cause: "passed_over", Because: "nodes had room for it, but kube-scheduler kept it off them: " +
 			"they were promised to another pod, its affinity or topology ruled them out, or nothing had prompted a new attempt"}
 	}
-	l := k.ledger
+	return k.gate.Explain(job, reason)
+}
+
+// Explain names the ResourceQuota that holds a job back, if one does.
+func (g *Gate) Explain(job *sim.Job, reason sim.Reason) sim.Hold {
+	l := g.ledger
 	if reason != sim.Quota || l == nil || job.State() != sim.Admitted {
 		return sim.Hold{}
 	}
