@@ -181,7 +181,8 @@ func (p purchase) order(f *plan.Fleet) string {
 	var added, dropped, settings []string
 	for _, pool := range f.Pools {
 		nodes := func(count int) string {
-			return fmt.Sprintf("%s %s %s (%s in all)", human.Count(count), named(pool.Pool), cmp.Or(when(count == 1, "node"), "nodes"), human.Count(pool.Nodes))
+			return human.Plural(count, named(pool.Pool)+" node") + when(pool.GPUs > 0, fmt.Sprint(" of ", pool.GPUs, " × ", named(pool.GPU))) +
+				when(pool.Today > 0 && pool.Nodes > 0, " (for "+human.Count(pool.Nodes)+" in all)")
 		}
 		if pool.Nodes > pool.Today {
 			added = append(added, nodes(pool.Nodes-pool.Today))

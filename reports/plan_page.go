@@ -39,7 +39,8 @@ func RenderPlan(from *plan.Plan) ([]File, error) {
 	}
 	if table := p.checkTable(); len(table.Rows) > 0 {
 		report.Sections = append(report.Sections, page.Section{ID: "evidence", Title: "The evidence", Blocks: []page.Block{
-			{Table: table, Note: "Each fleet's figure is the one nearest its limit, or furthest past it. " + plan.File + " has them all."},
+			{Table: table, Note: "Each fleet's figure is the one nearest its limit, or furthest past it; " + plan.File + " has them all." +
+				when(p.Replicates > 1, " The interval is for the mean of all its draws.")},
 		}})
 	}
 	if quotas, note := p.quotaTable(mostQueueRows); len(quotas.Rows) > 0 {
@@ -141,20 +142,21 @@ func (p purchase) costTable() *page.Table {
 func (p purchase) checkTable() *page.Table {
 	first := cmp.Or(when(p.Replicates == 1, "Value"), when(p.Recorded, "Recorded"), "First draw")
 	table := &page.Table{ID: "evidence-table", Label: "The evidence", Columns: slices.Concat(page.ColumnsOf(page.Words, "Growth"),
-		page.ColumnsOf(page.Prose, "Fleet", "Verdict", "Figure"), page.ColumnsOf(page.Numbers, "Limit", first, "Mean", "Fresh mean", "95% interval"))}
+		page.ColumnsOf(page.Prose, "Fleet"), page.ColumnsOf(page.Words, "Verdict", "Figure"),
+		page.ColumnsOf(page.Numbers, "Limit", first, "Mean", "Fresh mean", "95% interval"))}
 	for i := range p.Answers {
 		a := &p.Answers[i]
 		for _, f := range []*plan.Fleet{a.Best, a.NextCheaper, a.Closest, a.BeyondLimits} {
 			if f == nil || f.Binds == nil {
 				continue
 			}
-			c, fresh, latest := f.Binds, human.None, f.Binds.Estimate
+			c, fresh := f.Binds, human.None
 			if c.Fresh != nil {
-				fresh, latest = besideLimit(c, c.Fresh.Mean), *c.Fresh
+				fresh = besideLimit(c, c.Fresh.Mean)
 			}
 			verdict := cmp.Or(when(f.Sheds != "", "leaves work undone"), when(f.Failed, "fails"), when(len(f.Exceeds) > 0, "over the limits"), "passes")
 			table.Rows = append(table.Rows, append(page.Row{growthCell(a)}, textRow(variantName(f.Name), verdict, figureTitle(c.Figure),
-				amount(c.Unit, c.Limit), besideLimit(c, c.First), besideLimit(c, c.Mean), fresh, amountRange(c.Unit, latest))...))
+				amount(c.Unit, c.Limit), besideLimit(c, c.First), besideLimit(c, c.Mean), fresh, amountRange(c.Unit, c.Pooled))...))
 		}
 	}
 	if table.Drop(when(!p.grows(), "Growth")); p.Replicates == 1 {

@@ -16,6 +16,8 @@ type Check struct {
 	figure.Check
 	// Fresh is from the replicates that confirm a winner, which played no part in finding it.
 	Fresh *figure.Estimate `json:"fresh,omitempty"`
+	// Pooled is from both together.
+	Pooled figure.Estimate `json:"pooled"`
 	// HeldIn counts the replicates, fresh ones too, that meet the requirement on their own.
 	HeldIn int `json:"held_in"`
 }
@@ -30,10 +32,11 @@ func (t *trials) assess(f *trial, unavoidable [2][]int) {
 		f.depth = replicated
 	}
 	f.tooSmall = f.sheds != ""
+	both := figure.Sample{Runs: slices.Concat(f.sample(own).Runs, f.sample(fresh).Runs), Recorded: f.hands[own].Recorded}
 	for _, requirement := range t.Design.Requirements {
 		for _, judged := range requirement.Check(f.sample(own)) {
 			check := Check{Check: judged}
-			check.Met = check.Holds(check.First)
+			check.Met, check.Pooled = check.Holds(check.First), both.Values(check.Figure).Estimate()
 			for h := range f.hands {
 				series := f.sample(hand(h)).Values(check.Figure)
 				check.Met = check.Met && !fails(check.Requirement, series, all)

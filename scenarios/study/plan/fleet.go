@@ -56,7 +56,7 @@ type Fleet struct {
 	// Binds is the check that fails by most or, if all are met, has least room. Team is whose jobs do worst on it.
 	Binds *Check `json:"binds,omitempty"`
 	Team  *Team  `json:"binding_team,omitempty"`
-	// Confidence is that with which the true means meet every requirement, judged by the fresh replicates alone.
+	// Confidence is that with which the true means meet every requirement.
 	Confidence figure.Value `json:"confidence"`
 	// Unschedulable counts the jobs of replicate 0 that could never fit.
 	Unschedulable int            `json:"unschedulable"`
@@ -185,21 +185,25 @@ func (f *trial) worstTeam(check *Check) *Team {
 }
 
 // confidenceOf takes each check's doubt from one, which holds however they depend on each other (Bonferroni).
+// The search flatters a winner's own replicates, and a few fresh ones may all be calm, so the greater doubt counts.
 func confidenceOf(checks []Check) figure.Value {
-	confidence := figure.Value(1)
-	for _, check := range checks {
-		switch {
-		case check.Fresh == nil:
-			return figure.Empty()
-		case check.Fresh.Error == 0 && check.Holds(check.Fresh.Mean):
-		case check.Relation == figure.AtLeast || check.Relation == figure.Over:
-			confidence -= check.Fresh.Below(check.Limit)
-		default:
-			confidence -= 1 - check.Fresh.Below(check.Limit)
-		}
-	}
-	if len(checks) == 0 {
+	if len(checks) == 0 || checks[0].Fresh == nil {
 		return figure.Empty()
 	}
+	confidence := figure.Value(1)
+	for _, check := range checks {
+		confidence -= max(check.doubt(*check.Fresh), check.doubt(check.Pooled))
+	}
 	return figure.Value(rounded(float64(max(0, confidence))))
+}
+
+// doubt returns the confidence that a true mean misses the limit.
+func (c *Check) doubt(e figure.Estimate) figure.Value {
+	switch {
+	case e.Error == 0 && c.Holds(e.Mean):
+		return 0
+	case c.Relation == figure.AtLeast || c.Relation == figure.Over:
+		return e.Below(c.Limit)
+	}
+	return 1 - e.Below(c.Limit)
 }
