@@ -288,11 +288,12 @@ func (p purchase) doubt() string {
 	for _, a := range p.Answers {
 		failed, presumed = failed+a.Failed, presumed+a.Presumed
 	}
-	cheaper := when(p.Solved(), "cheaper ")
+	cheaper, within := when(p.Solved(), "cheaper "), when(p.Allowed < p.Fleets, " within the limits")
 	return sentences(
 		when(p.Replicates > 1, fmt.Sprintf("A fleet must pass on %s, and then on %d fresh draws.", replicatesPhrase(p.Replicates, p.Recorded), p.Replicates)),
 		fmt.Sprintf("The search made %s.", human.Plural(p.Runs, "run")),
-		when(presumed == 0 && failed > 0, "Every "+cheaper+"fleet was run, and failed."),
-		when(presumed > 0, fmt.Sprintf("Of the %sfleets, %s ran and failed; the other %s are presumed to fail as their neighbours did.", cheaper, human.Count(failed), human.Count(presumed))),
+		when(presumed == 0 && failed > 0, "Every "+cheaper+"fleet"+within+" was run, and failed."),
+		when(presumed > 0, fmt.Sprintf("Of the %sfleets%s, %s ran and failed; the other %s are presumed to fail as their neighbours did.",
+			cheaper, within, human.Count(failed), human.Count(presumed))),
 		when(p.Replicates > 1, "Confidence covers the luck of the draw, not error in the demand, growth or prices given."), when(p.Replicates == 1, oneSample))
 }
