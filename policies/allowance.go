@@ -37,6 +37,7 @@ const (
 	BorrowingLimit Term = "borrowing_limit"
 	LendingLimit   Term = "lending_limit"
 	HardLimit      Term = "hard_limit"
+	Guarantee      Term = "guarantee"
 )
 
 // Override returns the --set that gives a manifest the allowance.
@@ -116,8 +117,11 @@ func rescaleAccount(members []*Allowance, before, after float64, written []Allow
 	for i, steps := range apportion(math.Round(total/step), shares) {
 		nominal := nominals[i]
 		nominal.set(steps, step)
-		for _, a := range members { // Rounding must not have a queue lend more than it has.
-			if a.Term == LendingLimit && a.Kind == nominal.Kind && a.Name == nominal.Name && a.Amount.Cmp(nominal.Amount) > 0 {
+		for _, a := range members { // Rounding must not have a queue lend, or be guaranteed, more than it has.
+			if (a.Term == LendingLimit || a.Term == Guarantee) && a.Kind == nominal.Kind && a.Name == nominal.Name && a.Amount.Cmp(nominal.Amount) > 0 {
+				a.Amount = nominal.Amount
+			}
+			if a.Term == HardLimit && a.Kind == nominal.Kind && a.Name == nominal.Name && a.Amount.Cmp(nominal.Amount) < 0 {
 				a.Amount = nominal.Amount
 			}
 		}

@@ -33,6 +33,7 @@ type run struct {
 	waiters  []team
 	sizes    []size // Of GPU jobs, smallest first.
 	queues   []queue
+	shares   []results.ShareHistory
 	timeline []results.Interval
 }
 
@@ -48,7 +49,7 @@ type size struct {
 
 func newRun(result *results.Result) *run {
 	s := &result.Summary
-	r := &run{Summary: s, priced: billed(s.Cost.Total), queues: queuesOf(result), timeline: result.Timeline}
+	r := &run{Summary: s, priced: billed(s.Cost.Total), queues: queuesOf(result), shares: result.Shares, timeline: result.Timeline}
 	r.origin, _ = time.Parse(time.RFC3339, s.Inputs.Origin) // Without a date, times count from zero.
 	if _, offset := r.origin.Zone(); offset != 0 {
 		// Parse would adopt the host's zone if the offsets matched.

@@ -22,7 +22,9 @@ import (
 	kubesystem "github.com/rackcast/rackcast/policies/kube/system"
 	kubeupstream "github.com/rackcast/rackcast/policies/kube/upstream"
 	kueuesystem "github.com/rackcast/rackcast/policies/kueue/system"
+	"github.com/rackcast/rackcast/policies/packing"
 	"github.com/rackcast/rackcast/reports/human"
+	volcanosystem "github.com/rackcast/rackcast/policies/volcano/system"
 	"github.com/rackcast/rackcast/sim"
 )
 
@@ -50,11 +52,14 @@ func Policies(plugins ...Plugin) policies.Table {
 			"backfill": classic.Backfill,
 			"sjf":      classic.SJF,
 		},
-		Placements:  classic.Placements(),
+		Placements: classic.Placements(),
+		Informed: map[string]func(*sim.Fleet, []sim.Demand) sim.Placement{
+			"least-left": packing.LeastLeft, "fgd": packing.FGD, "least-waste": packing.LeastWaste, "topology": packing.Topology,
+		},
 		Autoscalers: map[string]func() sim.Autoscaler{},
 
 		AdmissionSystems: map[string]policies.System[sim.Admission]{"kueue": kueuesystem.New()},
-		SchedulerSystems: map[string]policies.System[sim.Scheduler]{"kube": kubesystem.New(plugins...)},
+		SchedulerSystems: map[string]policies.System[sim.Scheduler]{"kube": kubesystem.New(plugins...), "volcano": volcanosystem.New()},
 	}
 }
 
@@ -87,7 +92,7 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 	}
 	root.AddCommand(
 		runCommand(table), explainCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
-		compareCommand(table), sweepCommand(table), planCommand(table), gateCommand(table),
+		compareCommand(table), sweepCommand(table), planCommand(table), gateCommand(table), packCommand(table),
 		traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table),
 	)
 	root.SetOut(stdout)

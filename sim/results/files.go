@@ -30,7 +30,7 @@ func queuesFile(format tabular.Format) string   { return "queues." + string(form
 
 // Files returns the names of the files that can hold a result.
 func Files(format tabular.Format) []string {
-	return []string{SummaryFile, JobsFile(format), timelineFile(format), heatFile(format), powerFile(format), queuesFile(format)}
+	return []string{SummaryFile, JobsFile(format), timelineFile(format), heatFile(format), powerFile(format), sharesFile(format), queuesFile(format)}
 }
 
 // JSON returns the bytes of summary.json.
@@ -65,6 +65,9 @@ func (r *Result) Write(to *folder.Draft, format tabular.Format) error {
 	}
 	if len(r.QueueUse) > 0 {
 		err = to.Write(queuesFile(format), func(w io.Writer) error { return r.writeQueueUse(w, format) })
+	}
+	if len(r.Shares) > 0 {
+		err = errors.Join(err, to.Write(sharesFile(format), func(w io.Writer) error { return r.writeShares(w, format) }))
 	}
 	if len(r.Power) > 0 {
 		err = errors.Join(err, to.Write(powerFile(format), func(w io.Writer) error { return r.writePower(w, format) }))
@@ -179,6 +182,9 @@ func Read(dir string) (*Result, error) {
 		return nil, mismatched(heatPath)
 	}
 	if err := result.readPower(filepath.Join(dir, powerFile(format))); err != nil {
+		return nil, err
+	}
+	if err := result.readShares(filepath.Join(dir, sharesFile(format))); err != nil {
 		return nil, err
 	}
 	if err := result.readQueueUse(filepath.Join(dir, queuesFile(format))); err != nil {

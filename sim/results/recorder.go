@@ -20,6 +20,8 @@ type Subject struct {
 	Jobs   int
 	JobID  func(index int) string
 	Quotas []Quota // By sim.QuotaID.
+	// Shares names the queues whose shares the scheduler states.
+	Shares []string
 	// NoHeat leaves out the heat map, which can be half the work of a small run. The summary is the same.
 	NoHeat bool
 }
@@ -32,6 +34,7 @@ type Recorder struct {
 	timeline                  *timeline
 	quotas                    *quotas
 	power                     *powerMeter
+	shares                    shares
 	losses                    losses
 	stops                     stops
 	tallies                   tallies
@@ -46,6 +49,7 @@ func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
 	timeline, pools := newTimeline(subject.Fleet, !subject.NoHeat), pricedPools(subject.Fleet, subject.Prices)
 	return &Recorder{
 		subject: subject, each: each, pools: pools,
+		shares:   newShares(subject.Shares, timeline),
 		timeline: timeline, quotas: newQuotas(subject.Quotas, timeline), losses: newLosses(len(subject.Teams), pools),
 		stops:   stops{live: map[int]*history{}, left: map[StuckCause]*leftJobs{}},
 		tallies: tallies{teams: make([]teamTally, len(subject.Teams))}, misfits: Misfits{},
@@ -122,6 +126,7 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 	}
 	s.Power, result.Power = r.power.figures()
 	s.Queues, result.QueueUse = r.quotas.figures()
+	s.Shares, result.Shares = r.shares.figures()
 	s.Preemptions, s.MostStopped = r.losses.figures(r.subject.Teams), r.subject.histories(r.stops.most)
 	if report.Ending == sim.Stalled {
 		s.Stuck = r.stops.stuck(&r.subject)

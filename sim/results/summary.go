@@ -13,6 +13,8 @@ type Result struct {
 	Heat     []Band
 	// QueueUse is empty unless the admission policy has quotas.
 	QueueUse []QueueUse
+	// Shares is empty, as is the summary's, unless the scheduler divides the fleet among queues. Those that held most come first.
+	Shares []ShareHistory
 	// Power is empty, and the summary's nil, without the thermal model.
 	Power []PowerInterval
 }
@@ -41,6 +43,7 @@ type Summary struct {
 	// Queues is empty unless the admission policy has quotas, and Preemptions nil if there were none.
 	Queues      map[string]Queue `json:"queues,omitempty"`
 	Preemptions *Preemptions     `json:"preemptions,omitempty"`
+	Shares      map[string]Share `json:"shares,omitempty"`
 	Power       *Power           `json:"power,omitempty"`
 	// MostStopped has the jobs that were stopped a dozen times or more: the worst ten.
 	MostStopped []JobHistory `json:"most_stopped,omitempty"`

@@ -12,7 +12,9 @@ type Kind struct {
 	size    Size
 	request Room
 	padding padding
-	Reach   *Reach
+	// requests is whether it asks for anything.
+	requests bool
+	Reach    *Reach
 	scorer
 	fitting  *view
 	locality uint64
@@ -22,6 +24,7 @@ type Kind struct {
 func (n *Nodes) Kind(shape *sim.PodShape, scoring *Scoring) *Kind {
 	kind := &Kind{request: roomOf(shape.Request)}
 	kind.size, kind.padding = sizeOf(&kind.request), paddingOf(&kind.request)
+	kind.requests = shape.Request.GPU+shape.Request.CPU > 0 || shape.Request.Memory > 0 || len(shape.Request.Extended) > 0
 	kind.scorer = scoring.scorer(n.fleet, kind, manifests.TemplateOf(shape).GPUResource)
 	kind.Reach, kind.locality = n.reach(shape, kind), n.locality(&kind.request, shape.ID)
 	return kind

@@ -18,6 +18,10 @@ import (
 
 // Nodes is a fleet as a scheduler sees it.
 type Nodes struct {
+	// Unzoned keeps the nodes in the order in which they joined. Yield is for FirstThat. Set both before any other use.
+	Unzoned bool
+	Yield   Yield
+
 	fleet    *sim.Fleet
 	pools    []pool
 	zones    []*zone
@@ -61,6 +65,9 @@ type Node struct {
 	position int
 	// lowest is the last resident's priority, kept here to spare a look at them.
 	lowest int32
+	// unsettled counts its pods that are not Placed. Without any, outlook is nil or zero.
+	unsettled int32
+	outlook   *outlook
 	// residents are in order of importance: by priority, and then the oldest first.
 	residents []Resident
 	nominees  []Nominee
@@ -112,6 +119,7 @@ func New(fleet *sim.Fleet) *Nodes {
 			n.adopt(&nodes[number], sim.PoolID(id))
 		}
 	}
+	n.forget()
 	return n
 }
 
@@ -147,7 +155,9 @@ func (node *Node) PodsLeft() int { return int(node.free.pods) }
 func (n *Nodes) Open(node *Node) {
 	if !node.Present() {
 		var labelled corev1.Node
-		labelled.Labels = manifests.NodeLabels(&n.fleet.Pools[node.ID.Pool], int(node.ID.Number))
+		if !n.Unzoned {
+			labelled.Labels = manifests.NodeLabels(&n.fleet.Pools[node.ID.Pool], int(node.ID.Number))
+		}
 		key := topology.GetZoneKey(&labelled)
 		at := slices.IndexFunc(n.zones, func(z *zone) bool { return z.key == key })
 		if at < 0 {

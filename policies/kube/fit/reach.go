@@ -38,6 +38,8 @@ type verdict struct {
 // taste is a node's untolerated PreferNoSchedule taints, and the weights of the preferred affinities that it matches.
 type taste struct{ taints, affinity int64 }
 
+func (t *taste) raise(to taste) { *t = taste{max(t.taints, to.taints), max(t.affinity, to.affinity)} }
+
 // Reach is the nodes that some kinds of pod may use. Kinds that judge every node alike share one.
 type Reach struct {
 	// verdicts has, for each pool, one for all its nodes or one for each.
@@ -71,6 +73,8 @@ type Scope struct {
 	Usable int
 	// Refusals is the checks by which the fleet's nodes are refused when none has room.
 	Refusals Check
+	// greatest is that of the open nodes that pass Taints and Affinity.
+	greatest taste
 }
 
 // span is some of the nodes of a block.
@@ -88,7 +92,7 @@ func (n *Nodes) reach(shape *sim.PodShape, kind *Kind) *Reach {
 		key[id] = allowed
 	}
 	for id := range key {
-		if named := shape.Request.GPU == 0 || template.GPUResource == n.fleet.Pools[id].GPUResource; named && n.pools[id].allocatable.Holds(kind) {
+		if named := kind.request.gpus == 0 || template.GPUResource == n.fleet.Pools[id].GPUResource; named && n.pools[id].allocatable.Holds(kind) {
 			key[id] |= holds
 		}
 	}
@@ -199,6 +203,7 @@ func (n *Nodes) survey(r *Reach) {
 		refusal := r.refusal(node)
 		if r.whole.Refusals |= refusal; refusal == Resources {
 			r.selected++
+			r.whole.greatest.raise(r.verdict(node).taste)
 		}
 		if !r.Uses(node) {
 			continue
@@ -244,7 +249,7 @@ func (n *Nodes) Within(r *Reach, domain []sim.NodeID) *Scope {
 		n.part.Refusals &^= Resources
 	}
 	for _, node := range n.members {
-		if r.Uses(node) {
+		if n.part.greatest.raise(r.verdict(node).taste); r.Uses(node) {
 			n.part.add(node)
 		}
 	}

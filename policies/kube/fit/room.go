@@ -15,7 +15,7 @@ type Room struct {
 
 // roomOf returns what a pod with the given request takes.
 func roomOf(request sim.Resources) Room {
-	return Room{int64(request.GPU / units.Whole), int64(request.CPU), int64(request.Memory), 1, request.Extended}
+	return Room{request.WholeGPUs(), int64(request.CPU), int64(request.Memory), 1, request.Extended}
 }
 
 // Size is the least room that holds a pod, in the three resources that nearly all request.

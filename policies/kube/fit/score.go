@@ -24,6 +24,12 @@ type Scoring struct {
 	Balanced []Weighted
 	// Taints weighs PreferNoSchedule taints, and Affinity preferred node affinity.
 	Taints, Affinity int64
+	// Fullness weighs MostAllocated over Resources, beside the Strategy.
+	Fullness int64
+	// Pack weighs the mean share in use of those of the Packed resources that a pod requests. Unlike
+	// the others, that is no whole percentage, so it counts in Steps to a point. Scale the other weights to match.
+	Pack, Steps int64
+	Packed      []Weighted
 }
 
 // Strategy is how the use of one resource is scored.
@@ -45,7 +51,7 @@ type Weighted struct {
 // scorer is a scoring with the resources that count for one kind.
 type scorer struct {
 	*Scoring
-	fitTerms, balanceTerms []term
+	fitTerms, balanceTerms, packTerms []term
 }
 
 type term struct {
@@ -78,7 +84,8 @@ func (s *Scoring) scorer(fleet *sim.Fleet, kind *Kind, gpuResource string) score
 		}
 		return terms
 	}
-	made := scorer{s, terms(s.Resources), terms(s.Balanced)}
+	made := scorer{s, terms(s.Resources), terms(s.Balanced), terms(s.Packed)}
+	made.packTerms = slices.DeleteFunc(made.packTerms, func(t term) bool { return t.of(&kind.request) == 0 })
 	if !slices.ContainsFunc(made.balanceTerms, func(t term) bool { return t.of(&kind.request) > 0 }) {
 		made.balanceTerms = nil
 	}
@@ -100,20 +107,26 @@ func (t term) of(room *Room) int64 {
 }
 
 // score returns the part of a node's score that does not depend on the other nodes.
-func (k *Kind) score(node *Node) (score int64) {
+func (k *Kind) score(node *Node, idle, free *Room) (score int64) {
 	if k.Fit != 0 {
-		score += k.Fit * k.fitScore(node)
+		score += k.Fit * k.fitScore(node, free, k.Strategy)
+	}
+	if k.Fullness != 0 {
+		score += k.Fullness * k.fitScore(node, free, MostAllocated)
+	}
+	if k.Pack != 0 {
+		score += k.packScore(node, idle)
 	}
 	if k.Balance != 0 && k.balanceTerms != nil {
-		score += k.Balance * k.balanceScore(node)
+		score += k.Balance * k.balanceScore(node, free)
 	}
 	return score
 }
 
-func (k *Kind) fitScore(node *Node) int64 {
+func (k *Kind) fitScore(node *Node, free *Room, strategy Strategy) int64 {
 	var sum, weights int64
 	for _, t := range k.fitTerms {
-		capacity, left := t.of(&node.pool.allocatable), t.of(&node.free)-t.of(&k.request)
+		capacity, left := t.of(&node.pool.allocatable), t.of(free)-t.of(&k.request)
 		if capacity == 0 {
 			continue
 		}
@@ -124,12 +137,12 @@ func (k *Kind) fitScore(node *Node) int64 {
 			left -= node.padding.memory + k.padding.memory
 		}
 		var score int64
-		if left = max(0, left); k.Strategy == LeastAllocated {
+		if left = max(0, left); strategy == LeastAllocated {
 			score = left * topScore / capacity
 		} else {
 			score = (capacity - left) * topScore / capacity
 		}
-		if k.Strategy == Ratio {
+		if strategy == Ratio {
 			if score = k.Curve(score); score == 0 {
 				continue
 			}
@@ -140,18 +153,18 @@ func (k *Kind) fitScore(node *Node) int64 {
 	switch {
 	case weights == 0:
 		return 0
-	case k.Strategy == Ratio:
+	case strategy == Ratio:
 		return (2*sum + weights) / (2 * weights)
 	}
 	return sum / weights
 }
 
 // balanceScore falls with the standard deviation of the shares in use. Its arithmetic must round as upstream's does.
-func (k *Kind) balanceScore(node *Node) int64 {
+func (k *Kind) balanceScore(node *Node, free *Room) int64 {
 	shares := make([]float64, 0, 4)
 	for _, t := range k.balanceTerms {
 		if capacity := t.of(&node.pool.allocatable); capacity != 0 {
-			shares = append(shares, float64(capacity-t.of(&node.free)+t.of(&k.request))/float64(capacity))
+			shares = append(shares, float64(min(capacity, capacity-t.of(free)+t.of(&k.request)))/float64(capacity))
 		}
 	}
 	var deviation float64
@@ -170,6 +183,23 @@ func (k *Kind) balanceScore(node *Node) int64 {
 		deviation = math.Sqrt(squares / count)
 	}
 	return int64((1 - deviation) * topScore)
+}
+
+// packScore is nothing if the pod overfills a resource that counts. Its arithmetic must round as upstream's does.
+func (k *Kind) packScore(node *Node, idle *Room) int64 {
+	var sum, weights float64
+	for _, t := range k.packTerms {
+		capacity, left := t.of(&node.pool.allocatable), t.of(idle)-t.of(&k.request)
+		if left < 0 && t.weight != 0 {
+			return 0
+		}
+		sum += float64(capacity-left) * float64(t.weight) / float64(capacity)
+		weights += float64(t.weight)
+	}
+	if weights == 0 {
+		return 0
+	}
+	return int64(math.Round(float64(sum/weights*float64(topScore*k.Pack)) * float64(k.Steps)))
 }
 
 // tasteScore returns the part of a score that is relative to the greatest taste among the nodes found.

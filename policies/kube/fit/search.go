@@ -3,12 +3,14 @@ package fit
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 )
 
 // scratch is reused by each search.
 type scratch struct {
 	room    Room
+	outlook outlook
 	window  []span
 	members []*Node
 	part    Scope
@@ -57,14 +59,22 @@ func (n *Nodes) EachHolder(kind *Kind, priority int32, preempting bool, visit fu
 	search := &Search{Scope: n.Scope(kind.Reach), Enough: n.present, Priority: priority}
 	visitAll := func(v *view) {
 		n.scan(v, search)
-		for _, s := range n.window {
-			for rest := s.nodes; rest != 0; rest &= rest - 1 {
-				visit(n.order[s.block*blockSize+bits.TrailingZeros64(rest)])
-			}
+		for node := range n.inWindow {
+			visit(node)
 		}
 	}
 	if visitAll(n.fittingView(kind)); preempting {
 		visitAll(n.preemptingView(kind, priority))
+	}
+}
+
+func (n *Nodes) inWindow(yield func(*Node) bool) {
+	for _, s := range n.window {
+		for rest := s.nodes; rest != 0; rest &= rest - 1 {
+			if !yield(n.order[s.block*blockSize+bits.TrailingZeros64(rest)]) {
+				return
+			}
+		}
 	}
 }
 
@@ -169,9 +179,15 @@ func (n *Nodes) bestOfTiers(kind *Kind, start int) *Node {
 	n.bests = n.bests[:0]
 	for _, tier := range kind.Reach.tiers {
 		if best := n.first(kind.fitting, tier.nodes); best.rank != worst {
-			best.taste, greatest = tier.taste, taste{max(greatest.taints, tier.taints), max(greatest.affinity, tier.affinity)}
+			best.taste = tier.taste
 			n.bests = append(n.bests, best)
 		}
+	}
+	if slices.ContainsFunc(n.bests, func(c contender) bool { return !c.rank.isLate() }) {
+		n.bests = slices.DeleteFunc(n.bests, func(c contender) bool { return c.rank.isLate() })
+	}
+	for _, best := range n.bests {
+		greatest.raise(best.taste)
 	}
 	var winner, soonest int
 	highest := int64(math.MinInt64)

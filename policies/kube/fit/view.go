@@ -55,6 +55,8 @@ type rank struct{ high, low uint64 }
 
 var worst = rank{math.MaxUint64, math.MaxUint64}
 
+func rankOf(score int64) rank { return rank{high: uint64(math.MaxInt64 - score)} }
+
 func (r rank) less(other rank) bool {
 	return r.high < other.high || r.high == other.high && r.low < other.low
 }
@@ -64,12 +66,18 @@ type view struct {
 	kind       *Kind
 	preempting bool
 	priority   int32
+	// clearing, if not nil, bounds the victims in place of those two.
+	clearing *Clearing
 	// vacancy is the index in a block's vacant of the nodes that may be members, or anyNode.
 	vacancy int
 	pages   []page // By block.
 }
 
 const anyNode = -1
+
+func vacancyOf(kind *Kind) int {
+	return min(bits.Len64(uint64(kind.request.gpus)), len(block{}.vacant)) - 1
+}
 
 // page is a view's part of a block.
 type page struct {
@@ -85,6 +93,7 @@ type page struct {
 type cache struct {
 	fitting    []*Kind
 	preempting map[preemptingKey]*view
+	clearing   map[clearingKey]*view
 	bytes      int
 }
 
@@ -97,7 +106,7 @@ func (c *cache) forget() {
 	for _, kind := range c.fitting {
 		kind.fitting = nil
 	}
-	c.fitting, c.preempting, c.bytes = c.fitting[:0], map[preemptingKey]*view{}, 0
+	c.fitting, c.preempting, c.clearing, c.bytes = c.fitting[:0], map[preemptingKey]*view{}, map[clearingKey]*view{}, 0
 }
 
 // The sizes of a page and of its ranks, and the most that the views may take.
@@ -118,7 +127,7 @@ func (n *Nodes) newView(kind *Kind) *view {
 func (n *Nodes) fittingView(kind *Kind) *view {
 	if kind.fitting == nil {
 		v := n.newView(kind)
-		v.vacancy = min(bits.Len64(uint64(kind.request.gpus)), len(block{}.vacant)) - 1
+		v.vacancy = vacancyOf(kind)
 		kind.fitting, n.fitting = v, append(n.fitting, kind)
 	}
 	return kind.fitting
@@ -148,10 +157,16 @@ func (n *Nodes) refresh(v *view, index int) {
 	for nodes := n.order[index*blockSize:]; changed != 0; changed &= changed - 1 {
 		at := bits.TrailingZeros64(changed) % blockSize
 		node, r, member := nodes[at], rank{}, false
-		if v.preempting {
+		switch {
+		case v.preempting:
 			r, member = n.cost(node, kind, v.priority)
-		} else if member = node.free.Holds(kind); member {
-			r.high = uint64(math.MaxInt64 - kind.score(node))
+		case v.clearing != nil:
+			r, member = n.clearable(node, kind, v.clearing)
+		case !node.free.Holds(kind):
+		case node.unsettled > 0:
+			r, member = n.foresee(node, kind)
+		default:
+			r, member = rankOf(kind.score(node, &node.free, &node.free)), true
 		}
 		if !member {
 			continue

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/rackcast/rackcast/internal/random"
+	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
@@ -23,6 +24,10 @@ type Scenario struct {
 	Choice policies.Choice
 	// Manifests are YAML documents.
 	Manifests []string
+	// MostDecisions, unless zero, cuts a loop of preemptions short.
+	MostDecisions int
+	// Report is that of the run, once it is played.
+	Report *sim.Report
 }
 
 // Teams names the namespace of each team.
@@ -55,7 +60,7 @@ func (s *Scenario) Setting(t testing.TB) *policies.Setting {
 	if err := os.WriteFile(file, []byte(strings.Join(s.Manifests, "\n---\n")), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	setting := &policies.Setting{Choice: s.Choice, Fleet: s.Fleet, Manifests: new(manifests.Set), Teams: Teams[:], OnKubernetes: true}
+	setting := &policies.Setting{Choice: s.Choice, Fleet: s.Fleet, Manifests: new(manifests.Set), Teams: Teams[:], Queues: []string{""}, OnKubernetes: true}
 	if len(s.Manifests) > 0 {
 		var err error
 		if setting.Manifests, _, err = manifests.Read(manifests.Input{Paths: []string{file}}); err != nil {
@@ -104,6 +109,22 @@ func (s *Scenario) Play(t testing.TB, system policies.System[sim.Scheduler], eng
 	}
 	defer policies.Close(&s.Config)
 	return s.Decisions(t)
+}
+
+// Decisions plays a scenario that has its scheduler.
+func (s *Scenario) Decisions(t testing.TB) (decisions []sim.Decision) {
+	t.Helper()
+	s.Decided = func(decision sim.Decision) { decisions = append(decisions, decision) }
+	if s.MostDecisions > 0 {
+		s.Halt = func(now, _ units.Time) units.Time {
+			if len(decisions) > s.MostDecisions {
+				return now
+			}
+			return units.Forever
+		}
+	}
+	s.Report = s.Run(t)
+	return decisions
 }
 
 // Pick returns one of some choices. Repeating one makes it likelier.
