@@ -10,7 +10,8 @@ func (s Setup) Cast(config *sim.Config) {
 	if s.OnKubernetes() {
 		config.Scheduler = s.scheduler.cast(s.Names.Scheduler)
 	} else {
-		config.Scheduler = s.table.Schedulers[s.Names.Scheduler.Name](s.table.Placements[s.Names.Placement])
+		placement := s.Placement(config.Shapes.Fleet(), config.Workload)
+		config.Scheduler, config.Share = s.table.Schedulers[s.Names.Scheduler.Name](placement.Pick), placement.Share
 	}
 	if s.admission.system != nil {
 		config.Admission = s.admission.cast(s.Names.Admission)
@@ -20,6 +21,14 @@ func (s Setup) Cast(config *sim.Config) {
 	if newAutoscaler := s.table.Autoscalers[s.Names.Autoscaler.Name]; newAutoscaler != nil {
 		config.Autoscaler = newAutoscaler()
 	}
+}
+
+// Placement returns the placement for one run.
+func (s *Setup) Placement(fleet *sim.Fleet, workload sim.Workload) sim.Placement {
+	if informed := s.table.Informed[s.Names.Placement]; informed != nil {
+		return informed(fleet, sim.DemandOf(workload))
+	}
+	return sim.Placement{Pick: s.table.Placements[s.Names.Placement]}
 }
 
 func castOf(config *sim.Config) [3]sim.Listener {

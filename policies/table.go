@@ -15,9 +15,11 @@ import (
 
 // Table lists the policies of each role by name. Each function makes one for a single run.
 type Table struct {
-	Admissions  map[string]func() sim.Admission
-	Schedulers  map[string]func(placement sim.Picker) sim.Scheduler
-	Placements  map[string]sim.Picker
+	Admissions map[string]func() sim.Admission
+	Schedulers map[string]func(placement sim.Picker) sim.Scheduler
+	Placements map[string]sim.Picker
+	// Informed placements are made for a fleet and its workload's pods. They share their names with the others.
+	Informed    map[string]func(*sim.Fleet, []sim.Demand) sim.Placement
 	Autoscalers map[string]func() sim.Autoscaler
 	// The systems share their role's names with the plain policies above.
 	AdmissionSystems map[string]System[sim.Admission]
@@ -70,7 +72,7 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	choose("scheduler", &choice.Scheduler, "fifo", namesOf(t.Schedulers, t.SchedulerSystems)...)
 	s := Setup{table: t, admission: partOf(t.AdmissionSystems, choice.Admission), scheduler: partOf(t.SchedulerSystems, choice.Scheduler)}
 	if !s.OnKubernetes() || choice.Placement != "" {
-		choose("placement", &choice.Placement, "best-fit", sortedNames(t.Placements)...)
+		choose("placement", &choice.Placement, "best-fit", namesOf(t.Placements, t.Informed)...)
 	}
 	choose("autoscaler", &choice.Autoscaler, None, append(sortedNames(t.Autoscalers), None)...)
 	choose("engine", &choice.Engine, string(auto), string(auto), string(Fast), string(Upstream))

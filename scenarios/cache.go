@@ -91,7 +91,7 @@ func (c *Cache) readTrace(ctx context.Context, path string, options traces.Optio
 	if err != nil {
 		return jobs, "", err
 	}
-	key = fmt.Sprintf("%q %s %q %s", path, digest, options.Format, options.Timezone)
+	key = fmt.Sprintf("%q %s %q %s %t", path, digest, options.Format, options.Timezone, options.Timeless)
 	jobs, err = c.read.get(key, read)
 	return jobs, key, err
 }

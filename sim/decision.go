@@ -89,7 +89,8 @@ func (c *Cluster) decideAdmission(job *Job, grant *Grant) {
 // preempt reports what stopping a job, or a pod of it, costs.
 func (c *Cluster) preempt(victim, by *Job, rule string, stop func()) {
 	c.accrue(victim)
-	lost := append(c.preemption.Lost[:0], victim.unsaved...)
+	lost := c.preemption.Lost[:0]
+	lost = append(lost, victim.unsaved...)
 	if stop(); len(victim.unsaved) > 0 {
 		lost = lost[:0]
 	}

@@ -30,6 +30,8 @@ type Config struct {
 	Scheduler  Scheduler
 	Autoscaler Autoscaler
 	Effects    []Effect
+	// Share is that of the scheduler's Placement, if it has one.
+	Share func(*Space, NodeID, *PodShape) Device
 
 	Observer Observer
 	// Decided, if given, receives each decision before it takes effect.
@@ -143,6 +145,7 @@ func newCluster(config *Config) *Cluster {
 	c := &Cluster{config: config, window: windowOf(config), backlog: backlog{reaches: map[reachKey]*reach{}, credit: startingCredit + config.extraCredit}}
 	fleet := c.Fleet()
 	c.space = newSpace(fleet, func(pool *Pool) int { return pool.Nodes })
+	c.space.share = config.Share
 	c.pools = make([]poolState, len(fleet.Pools))
 	for id := range c.pools {
 		for range fleet.Pools[id].Nodes {

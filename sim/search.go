@@ -203,6 +203,7 @@ func (s *Space) Plan(slots []Slot, job *JobShape, pick Picker) ([]Slot, bool) {
 placing:
 	for _, set := range job.Sets {
 		for range set.Count {
+			s.planned, s.pencilled = job, slots
 			node, ok := pick(s, set.Pod, nil)
 			if !ok {
 				break placing

@@ -21,6 +21,8 @@ type format struct {
 	whyRequired string
 	// changes says how its columns were interpreted, where that is not plain.
 	changes []string
+	// timeless, if set, reads the same files for their requests alone.
+	timeless *format
 	// bind looks up its columns and returns the function that adds the loader's current row.
 	bind func(*loader) func()
 }

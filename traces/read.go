@@ -20,6 +20,8 @@ type Options struct {
 	Format string
 	// Timezone is for dates that name no zone. It is UTC if nil.
 	Timezone *time.Location
+	// Timeless takes a pod list's every pod, and none of their times.
+	Timeless bool
 }
 
 // Read loads the trace at path. Faults in it are problem.Problem errors; lesser things are in the table's Remarks.
@@ -42,6 +44,9 @@ func Read(ctx context.Context, path string, options Options) (*Table, results.So
 	f := recognize(l.header)
 	if named >= 0 {
 		f = formats[named]
+	}
+	if options.Timeless && f.timeless != nil {
+		f = f.timeless
 	}
 	l.source.Format, l.source.Changes = f.name, slices.Clone(f.changes)
 	if version := file.Tag(versionTag.Key); version != "" && version != versionTag.Value {

@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rackcast/rackcast/internal/folder"
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
@@ -50,7 +48,10 @@ func verifyCommand(table policies.Table) *cobra.Command {
 		scenario, err := scenarios.Load(command.Context(), source, table)
 		var verification *study.Verification
 		if err == nil {
-			verification, err = verifyInto(command.Context(), *dir, scenario, options)
+			verification, err = writeAlone(*dir, study.VerificationFile, func() (*study.Verification, error) {
+				verification, err := study.Verify(command.Context(), scenario, options)
+				return verification, errors.Join(err, command.Context().Err())
+			})
 		}
 		if progress.stop(); err != nil {
 			return err
@@ -89,29 +90,6 @@ func verifyOptions(command *cobra.Command) (options study.VerifyOptions, err err
 }
 
 // verifyInto adds a verification to the output folder, and leaves the rest of that as it is.
-func verifyInto(ctx context.Context, dir string, scenario *scenarios.Scenario, options study.VerifyOptions) (_ *study.Verification, err error) {
-	draft, err := folder.Begin(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, draft.Close()) }()
-	if err := draft.Check(study.VerificationFile); err != nil {
-		return nil, err
-	}
-	verification, err := study.Verify(ctx, scenario, options)
-	if err != nil {
-		return nil, err
-	}
-	data, err := verification.JSON()
-	if err == nil {
-		err = errors.Join(draft.WriteFile(study.VerificationFile, data), ctx.Err())
-	}
-	if err != nil {
-		return nil, err
-	}
-	return verification, draft.Commit(draft.Others()...)
-}
-
 func printVerification(command *cobra.Command, verification *study.Verification, asJSON bool) (err error) {
 	if asJSON {
 		printRemarks(command, reports.VerificationCaveats(verification))

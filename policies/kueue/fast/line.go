@@ -97,9 +97,7 @@ func (l *line) insert(k key, e *entry) {
 		return
 	}
 	s := l.home(k)
-	items := append(l.chunks[s.chunk], item{})
-	copy(items[s.offset+1:], items[s.offset:])
-	items[s.offset] = item{k, e}
+	items := slices.Insert(l.chunks[s.chunk], s.offset, item{k, e})
 	if len(items) == chunkItems {
 		l.chunks = slices.Insert(l.chunks, s.chunk+1, append(slices.Grow(l.spare, chunkItems), items[chunkItems/2:]...))
 		l.starts = slices.Insert(l.starts, s.chunk, items[chunkItems/2].key)
