@@ -55,7 +55,8 @@ func newCycle(e *Engine) cycle {
 // Cycle implements volcano.Engine.
 func (e *Engine) Cycle(outcome *volcano.Outcome) {
 	e.number++
-	e.outcome = outcome
+	// Enqueue sees the moves of any action before it, so none of those can be skipped.
+	e.outcome, e.stirred = outcome, e.stirred || slices.Index(e.config.Actions, volcano.Enqueue) > 0
 	e.books.Settle()
 	for _, j := range e.changed {
 		if j.Group != nil {

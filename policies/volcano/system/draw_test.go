@@ -10,6 +10,7 @@ import (
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies/kube/kubetest"
 	"github.com/rackcast/rackcast/policies/manifests"
+	"github.com/rackcast/rackcast/sim/simtest"
 )
 
 func oneIn(rng *rand.Rand, n int) bool { return rng.IntN(n) == 0 }
@@ -17,11 +18,17 @@ func oneIn(rng *rand.Rand, n int) bool { return rng.IntN(n) == 0 }
 // draw gives one of kube's crowded clusters a configuration, queues, and some pods that may not be evicted.
 func draw(seed uint64) *kubetest.Scenario {
 	rng, s := random.Stream(seed, "volcano", ""), kubetest.Draw(seed, "", "volcano")
-	s.MostDecisions = 150
+	// The real preempt scores every node for every waiting pod, twice in each cycle.
+	s.MostDecisions = 100
 	if nodes := s.Fleet.Pools[0].Nodes * len(s.Fleet.Pools); nodes > 100 {
-		s.MostDecisions += 2 * nodes
+		filling := slices.IndexFunc(s.Jobs, func(job simtest.Job) bool { return job.Submit > 0 })
+		s.Jobs, s.MostDecisions = s.Jobs[:min(len(s.Jobs), filling+10)], 2*nodes+100
+	} else {
+		s.Jobs = s.Jobs[:min(len(s.Jobs), 32)]
 	}
-	if !oneIn(rng, 12) {
+	if oneIn(rng, 30) { // With no gangs and no voter but conformance, a job evicts its own pods.
+		s.Manifests = append(s.Manifests, "{actions: 'enqueue, allocate, preempt', tiers: [{plugins: [{name: priority, enablePreemptable: false}, {name: conformance}, {name: predicates}]}]}")
+	} else if !oneIn(rng, 12) {
 		s.Manifests = append(s.Manifests, drawSettings(rng))
 	}
 	if !oneIn(rng, 4) {
