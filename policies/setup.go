@@ -87,6 +87,9 @@ func (s *Setup) HasSystem() bool { return s.admission.system != nil || s.OnKuber
 // OnKubernetes reports whether the scheduler is a System.
 func (s *Setup) OnKubernetes() bool { return s.scheduler.system != nil }
 
+// OnlyCounts reports whether the scheduler knows how many GPUs and slices a node has free, but not which.
+func (s *Setup) OnlyCounts() bool { return s.OnKubernetes() && !s.scheduler.system.ChoosesDevices }
+
 // Groups returns the API groups of the systems in use, and those of the others with the setting that would put each to use.
 func (s *Setup) Groups() (used []string, idle map[string]string) {
 	idle = map[string]string{}

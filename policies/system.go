@@ -8,7 +8,7 @@ import (
 
 // System is a Kubernetes controller that can play a role. It reads manifests, and comes as two engines:
 // the real code on the simulated clock, and a fast model that makes the same decisions.
-// Under one, pods ask for whole GPUs, and their shapes carry a *manifests.Template.
+// Under one, pods ask for whole GPUs or for slices, and their shapes carry a *manifests.Template.
 type System[Role sim.Listener] struct {
 	// Upstream is the pinned release, such as "Kueue v0.17.8".
 	Upstream string
@@ -18,6 +18,8 @@ type System[Role sim.Listener] struct {
 	Prepare func(*Setting) (*Plan[Role], error)
 	// Allowances, if given, lists the quotas among its kinds, so that they can grow with the fleet.
 	Allowances func(*manifests.Set) ([]Allowance, error)
+	// ChoosesDevices is whether a scheduler can do more than count GPUs, as dynamic MIG and resource claims need.
+	ChoosesDevices bool
 }
 
 // Setting is what a system is prepared for.

@@ -26,6 +26,9 @@ type access struct {
 	carried sim.Template
 	// priority, if not nil, is that of its PriorityClass.
 	priority *int32
+	// parcel, if not nil, is what it gets in place of GPUs. Otherwise rounds says that a fraction of one is rounded up.
+	parcel *parcel
+	rounds bool
 }
 
 // narrowing is an access in the making: the pools that are left, and why the others are not.

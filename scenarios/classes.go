@@ -9,6 +9,7 @@ import (
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/traits"
 	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/traces"
 )
 
 const maxClasses = 1000
@@ -18,6 +19,12 @@ type classEntry struct {
 	Name          string    `yaml:"name"`
 	Match         *jobMatch `yaml:"match"`
 	traits.Traits `yaml:",inline"`
+}
+
+// has reports whether some jobs are in the class.
+func (e *classEntry) has(jobs *traces.Table, from origin) bool {
+	r := &jobs.Requests()[from.request]
+	return r.Class != "" && r.Class == e.Name || e.Match != nil && e.Match.holds(jobs.Teams()[from.team], jobs.Queues()[from.queue], r.GPUs)
 }
 
 func (l *loader) checkClasses() {
@@ -52,7 +59,7 @@ func (l *loader) profile(s *Scenario) (profiles []traits.Profile) {
 		var matched []int
 		var indexes []byte
 		for i, entry := range l.file.Classes {
-			if r.Class != "" && r.Class == entry.Name || entry.Match != nil && entry.Match.holds(s.Jobs.Teams()[kind.team], s.Jobs.Queues()[kind.queue], r.GPUs) {
+			if entry.has(s.Jobs, kind.origin) {
 				used[i], matched, indexes = true, append(matched, i), binary.AppendUvarint(indexes, uint64(i))
 			}
 		}

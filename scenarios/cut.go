@@ -16,6 +16,9 @@ type demand struct {
 	*access
 	// defaults are the CPU and memory of a pod that asks for none.
 	defaults sim.Resources
+	// With a parcel: how many it has, and the GPUs that its trace gives.
+	parcels  int64
+	recorded units.Milli
 }
 
 // part returns a pod that is part/whole of the job.
@@ -48,7 +51,7 @@ func (c *cutter) shape(d demand) (*sim.JobShape, string) {
 	if job := c.fitted(d.access, single, 1, nil); job != nil {
 		return job, ""
 	}
-	whole := size(d.total, d.total)
+	whole := d.size()
 	if whole <= units.Whole {
 		return nil, c.explainPods(d, single, 1)
 	}
@@ -64,17 +67,14 @@ func (c *cutter) shape(d demand) (*sim.JobShape, string) {
 	return nil, c.explainCut(d)
 }
 
-// size measures r by what a job is cut along: its GPUs or, if it has none, its cores.
-func size(r, job sim.Resources) units.Milli {
-	if job.GPU > 0 {
-		return r.GPU
-	}
-	return r.CPU
+// size measures a job by what it is cut along: its slices, its GPUs or, if it has none, its cores.
+func (d *demand) size() units.Milli {
+	return cmp.Or(units.Milli(d.parcels)*units.Whole, d.total.GPU, d.total.CPU)
 }
 
 // podSizes returns the largest whole part of a job that a node of each pool holds, from large to small.
 func (c *cutter) podSizes(d demand) []units.Milli {
-	whole := int64(size(d.total, d.total))
+	whole := int64(d.size())
 	c.sizes = c.sizes[:0]
 	for _, id := range d.pools {
 		most := whole
@@ -121,7 +121,7 @@ func (c *cutter) room(pools []sim.PoolID, pod sim.Resources, most int) int {
 				copies = min(copies, amount(&pool.Node, kind)/needs)
 			}
 		}
-		if pod.GPU > 0 && pod.GPU < units.Whole { // A share cannot span two devices.
+		if pod.GPU > 0 && pod.GPU < units.Whole && pod.Sliced == 0 { // A share cannot span two devices.
 			copies = min(copies, int64(pool.Node.GPU/units.Whole*(units.Whole/pod.GPU)))
 		}
 		if room += int(copies) * pool.MostNodes(); room >= most {
@@ -146,7 +146,7 @@ func kindsIn(r sim.Resources) resourceKind { return firstExtendedKind + resource
 func amount(r *sim.Resources, kind resourceKind) int64 {
 	switch kind {
 	case gpuKind:
-		return int64(r.GPU)
+		return int64(r.Unsliced())
 	case cpuKind:
 		return int64(r.CPU)
 	case memoryKind:
@@ -166,6 +166,7 @@ func scaled(r sim.Resources, part, whole int64) sim.Resources {
 	}
 	result := sim.Resources{
 		GPU:      units.Milli(share(int64(r.GPU))),
+		Sliced:   units.Milli(share(int64(r.Sliced))),
 		CPU:      units.Milli(share(int64(r.CPU))),
 		Memory:   units.Bytes(share(int64(r.Memory))),
 		Extended: slices.Clone(r.Extended),

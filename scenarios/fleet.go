@@ -56,6 +56,8 @@ type fleetEntry struct {
 	Price       *units.USD          `yaml:"price"`
 	PricePerGPU *units.USD          `yaml:"price_per_gpu"`
 	MIG         []string            `yaml:"mig"`
+	MIGStrategy string              `yaml:"mig_strategy"`
+	Sharing     *sharingEntry       `yaml:"sharing"`
 	Labels      map[string]string   `yaml:"labels"`
 	Taints      []taint             `yaml:"taints"`
 	MaxPods     *int                `yaml:"max_pods"`
@@ -70,6 +72,9 @@ type pool struct {
 	host  catalog.Host
 	// resources are its nodes' extended resources.
 	resources map[string]quantity
+	// slicing, which follows from split, is nil if its GPUs are whole.
+	split   split
+	slicing *slicing
 }
 
 // fleet returns the pools that the file describes. They are whole only if it has no problems.
@@ -110,9 +115,6 @@ func (l *loader) checkEntry(entry *fleetEntry, path string) {
 	}
 	checkRange(l, path+".price", entry.Price, 0, maxPrice)
 	checkRange(l, path+".price_per_gpu", entry.PricePerGPU, 0, maxPrice)
-	if len(entry.MIG) > 0 {
-		l.Addf(path+".mig", "this version of Rackcast does not model MIG; remove it, and let jobs ask for a fraction of a GPU")
-	}
 	if max(len(entry.Labels), len(entry.Taints)) > maxLabels || len(entry.Resources) > maxExtendedKinds {
 		l.Addf(path, "is over the limit of %d labels, %[1]d taints or %d resources", maxLabels, maxExtendedKinds)
 		entry.Labels, entry.Taints, entry.Resources = nil, nil, nil
@@ -290,8 +292,9 @@ func (l *loader) checkNames(pools []pool) {
 	}
 }
 
-// assemble returns the engine's fleet, in which every node lists the same extended resources.
+// assemble returns the engine's fleet, in which every node lists the same extended resources. It follows readManifests.
 func (l *loader) assemble(pools []pool) sim.Fleet {
+	l.divide(pools)
 	names := map[string]quantity{}
 	for i := range pools {
 		maps.Copy(names, pools[i].resources)
@@ -305,8 +308,12 @@ func (l *loader) assemble(pools []pool) sim.Fleet {
 		for _, name := range fleet.Extended {
 			p.Node.Extended = append(p.Node.Extended, int64(p.resources[name]))
 		}
+		if p.slicing != nil {
+			p.slicing.install(&p.Pool, fleet.Extended)
+		}
 		fleet.Pools = append(fleet.Pools, p.Pool)
 	}
+	l.remarkOffers(&fleet)
 	return fleet
 }
 

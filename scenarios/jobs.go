@@ -124,7 +124,7 @@ func (l *loader) entryJobs(ctx context.Context, i int, fleetGPUs units.Milli, zo
 			l.remarks = appendNew(l.remarks, fmt.Sprintf("The generated load is a share of %s in every variant, so that all meet the same demand.", counted(l.loadGPUs.Float(), "GPU")))
 		}
 	} else {
-		if jobs.madeJobs, jobs.key, err = l.cache.readTrace(ctx, l.resolve(entry.Trace), traces.Options{Format: entry.Format, Timezone: zone}); err != nil {
+		if jobs.madeJobs, jobs.key, err = l.cache.readTrace(ctx, l.resolve(entry.Trace), traces.Options{Format: entry.Format, Timezone: zone, Timeless: l.source.Timeless}); err != nil {
 			l.place(path+".trace", err)
 			return entryTable{}
 		}
@@ -162,9 +162,7 @@ func (l *loader) checkJobs(path string, table *traces.Table, fleet *sim.Fleet) {
 			firstJob(func(row int) bool { return len(table.After(row)) > 0 }))
 	}
 	requests := table.Requests()
-	if i := slices.IndexFunc(requests, func(r traces.Request) bool { return r.MIG != "" }); i >= 0 {
-		l.Addf(path, "job %q asks for a MIG profile (mig), which this version of Rackcast does not model; ask for a fraction of a GPU", firstWith(i))
-	}
+	l.checkSlicesAsked(path, requests, fleet, firstWith)
 
 	models := l.catalog.Names()
 	for i := range fleet.Pools {

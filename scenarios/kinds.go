@@ -31,6 +31,14 @@ type jobKinds struct {
 	limits []*manifests.Limits
 }
 
+// of returns the kind of the job in a row.
+func (k *jobKinds) of(row int, job *traces.Job) int32 {
+	if k.ofJob != nil {
+		return k.ofJob[row]
+	}
+	return job.Request
+}
+
 func (k *jobKinds) limitsOf(kind *jobKind) *manifests.Limits {
 	if k.limits == nil {
 		return nil
@@ -43,12 +51,15 @@ type constraints struct {
 	needsGPU                        bool
 	gpuTypes, selector, tolerations string
 	templates                       string // Their indexes.
+	want
 }
 
 // constrained is what the kinds with equal constraints share.
 type constrained struct {
 	narrowing
 	priority *int32
+	parcel   *parcel
+	rounds   bool
 	// own is their access if no system has a say.
 	own *access
 }
@@ -60,6 +71,8 @@ type classifier struct {
 	known        map[constraints]*constrained
 	used         []bool // By template.
 	defaultClass *schedulingv1.PriorityClass
+	// choosy is whether not every GPU serves every job.
+	choosy bool
 }
 
 // classify sorts the jobs into kinds, prepares the systems for them, and settles where each kind may run.
@@ -70,7 +83,7 @@ func (l *loader) classify(s *Scenario) {
 		}
 	}
 	s.kinds.sort(s.Jobs, s.Policy.HasSystem() || len(l.file.Templates)+len(l.file.Classes) > 0 || s.kinds.limits != nil)
-	c := classifier{l, s, map[constraints]*constrained{}, make([]bool, len(l.file.Templates)), l.defaultClass(s.Jobs)}
+	c := classifier{l, s, map[constraints]*constrained{}, make([]bool, len(l.file.Templates)), l.defaultClass(s.Jobs), isDivided(&s.Fleet) || l.classesChooseGPUs()}
 	var ofKind []*constrained
 	for i := range s.kinds.all {
 		kind := &s.kinds.all[i]
@@ -80,8 +93,8 @@ func (l *loader) classify(s *Scenario) {
 		}
 	}
 	l.remarkUnused(c.used, s.Jobs)
+	l.remarkRounding(s)
 	if s.Policy.HasSystem() && l.err() == nil {
-		l.remarkRounding(s)
 		l.prepare(s, ofKind)
 	}
 }
@@ -131,17 +144,17 @@ func (c *classifier) constraintsOf(from origin) *constrained {
 			c.used[i], matched, indexes = true, append(matched, i), binary.AppendUvarint(indexes, uint64(i))
 		}
 	}
-	key := constraints{r.GPUs > 0, strings.Join(r.GPUTypes, "|"), r.NodeSelector, strings.Join(r.Tolerations, " "), string(indexes)}
+	key := constraints{r.GPUs > 0, strings.Join(r.GPUTypes, "|"), r.NodeSelector, strings.Join(r.Tolerations, " "), string(indexes), c.wantOf(from)}
 	shared := c.known[key]
 	if shared == nil {
-		shared = c.constrain(r, matched)
+		shared = c.constrain(r, matched, key.want)
 		c.known[key] = shared
 	}
 	return shared
 }
 
-func (c *classifier) constrain(r *traces.Request, templates []int) *constrained {
-	s, shared := c.scenario, &constrained{}
+func (c *classifier) constrain(r *traces.Request, templates []int, w want) *constrained {
+	s, shared := c.scenario, &constrained{rounds: c.scenario.Policy.HasSystem()}
 	template := &manifests.Template{}
 	for _, i := range templates {
 		next := c.file.Templates[i].template()
@@ -163,7 +176,7 @@ func (c *classifier) constrain(r *traces.Request, templates []int) *constrained 
 	if reason := partOfAPool(shared.template, &s.Fleet, &s.Policy); reason != "" {
 		c.once("workload", "the node_selector %q %s", r.NodeSelector, reason)
 	}
-	if s.Policy.HasSystem() && shared.byResource() {
+	if c.bySlices(shared, w); s.Policy.HasSystem() && shared.parcel == nil && shared.byResource() {
 		remark := "A pod names one kind of GPU, so jobs that could use several makers' ask for " + shared.template.GPUResource +
 			"; give a gpu_type to those that should run elsewhere."
 		c.remarks = appendNew(c.remarks, remark)
@@ -175,7 +188,7 @@ func (c *classifier) constrain(r *traces.Request, templates []int) *constrained 
 }
 
 func (c *constrained) access(n *narrowing) *access {
-	return &access{pools: n.pools, barred: strings.Join(n.reasons, " and "), priority: c.priority}
+	return &access{pools: n.pools, barred: strings.Join(n.reasons, " and "), priority: c.priority, parcel: c.parcel, rounds: c.rounds}
 }
 
 // once reports only the first of the problems that many jobs would repeat.

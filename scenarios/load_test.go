@@ -178,9 +178,9 @@ func TestNodeList(t *testing.T) {
 		pools = append(pools, fmt.Sprint(p.Name, p.NodeNames, p.Nodes, " ", p.GPUModel, p.Node, p.Labels, p.Taints))
 	}
 	expectEqual(t, "pools", pools, []string{
-		"v100m16-4gpu-32cpu-128gi[n1 n3] 2 V100-16GB{4 32 128Gi []} map[a:b nvidia.com/gpu.product:Tesla-V100-SXM2-16GB] [{x  NoExecute}]",
-		"nogpu-8cpu-1gi[n2] 1 {0 8 1Gi []} map[a:b] [{x  NoExecute}]",
-		"g2-8gpu-96cpu-384gi[n4] 1 G2{8 96 384Gi []} map[a:b] [{x  NoExecute}]",
+		"v100m16-4gpu-32cpu-128gi[n1 n3] 2 V100-16GB{4 0 32 128Gi []} map[a:b nvidia.com/gpu.product:Tesla-V100-SXM2-16GB] [{x  NoExecute}]",
+		"nogpu-8cpu-1gi[n2] 1 {0 0 8 1Gi []} map[a:b] [{x  NoExecute}]",
+		"g2-8gpu-96cpu-384gi[n4] 1 G2{8 0 96 384Gi []} map[a:b] [{x  NoExecute}]",
 	})
 	expectEqual(t, "prices", s.Prices, []*units.USD{new(units.USD(8)), nil, new(units.USD(16))})
 	expectEqual(t, "remarks", s.Inputs.Remarks, []string{"nodes.csv has GPU models that are not in the catalog, which are taken as they are: G2."})
@@ -203,10 +203,10 @@ policy: {scheduler: fifio}
 `, "fleet.0.capacity=spots")
 	expectEqual(t, "problems", fmt.Sprint(err), `--set fleet.0.capacity=spots: fleet.0.capacity: unknown capacity type "spots" (did you mean "spot"?); valid: owned, reserved, on-demand, spot
 s.yaml:1: horizon: "soon" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
-s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
+s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, mig_strategy, sharing, labels, taints, max_pods, domains
 s.yaml:6: fleet.0.gpu: "A100" is ambiguous; write one of A100-40GB, A100-40GB-PCIe, A100-80GB, A100-80GB-PCIe
 s.yaml:7: fleet.0.price: -1 is out of range; valid: 0 to 1,000,000
-s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, labels, taints, max_pods, domains
+s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, mig_strategy, sharing, labels, taints, max_pods, domains
 s.yaml:8: fleet.1.name: two pools are named "a"; give each entry a name of its own
 s.yaml:10: workload.0.trace: there is no file "missing.csv"; paths are relative to the scenario
 s.yaml:11: workload.1.generate.duration.mean: "x" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
@@ -249,7 +249,6 @@ func TestProblems(t *testing.T) {
 		{nil, h100("gpus: 5000"), "s.yaml:1: fleet.a.gpus: 5000 is out of range; valid: 1 to 4,096"},
 		{nil, h100("memory: 2048"), "s.yaml:1: fleet.a.memory: 2048 is in bytes; write a unit, as in 2048Gi"},
 		{nil, h100("price: 1, price_per_gpu: 1"), "s.yaml:1: fleet.a.price_per_gpu: is given as well as price; keep one"},
-		{nil, h100("mig: dynamic"), "s.yaml:1: fleet.a.mig: this version of Rackcast does not model MIG; remove it, and let jobs ask for a fraction of a GPU"},
 		{nil, h100("labels: {a.b/c: x y}"), `s.yaml:1: fleet.a.labels.a.b/c: "x y" is not a Kubernetes label value: up to 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end`},
 		{nil, h100("taints: [a=b]"), `s.yaml:1: fleet.a.taints.0: "a=b" is not a taint such as dedicated=research:NoSchedule`},
 		{nil, h100("taints: ['a:noschedule']"), `s.yaml:1: fleet.a.taints.0: unknown effect "noschedule" (did you mean "NoSchedule"?); valid: NoSchedule, PreferNoSchedule, NoExecute`},
@@ -269,7 +268,7 @@ n.csv:3: sn: "x" is also on line 2; each node needs a name of its own`},
 		{nil, someFleet + "workload: [{trace: jobs.csv, generate: {}}]", "s.yaml:2: workload.0: needs either trace, with a file, or generate, with its settings or {}"},
 		{nil, someFleet + "workload: [{generate: {}, format: philly}]", "s.yaml:2: workload.0.format: goes with trace, not with generate"},
 		{trace("after", "i"), valid, `s.yaml:2: workload.0: job "j" waits for others (after), which this version of Rackcast does not model; remove the column to start each job on its own`},
-		{trace("mig", "1g.10gb"), valid, `s.yaml:2: workload.0: job "j" asks for a MIG profile (mig), which this version of Rackcast does not model; ask for a fraction of a GPU`},
+		{trace("mig", "5g.10gb"), valid, `s.yaml:2: workload.0: job "j": no GPU has the MIG profile "5g.10gb"; write one such as 1g.10gb`},
 	} {
 		if _, err := c.files.load(t, c.text); fmt.Sprint(err) != c.want || !problem.IsBadInput(err) {
 			t.Errorf("%.100s\n got %v\nwant %s", c.text, err, c.want)

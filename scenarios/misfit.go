@@ -29,7 +29,7 @@ func (c *cutter) explainCut(d demand) string {
 	if reason := c.tooLargeForTheFleet(d); reason != "" {
 		return d.qualify(reason)
 	}
-	whole := size(d.total, d.total)
+	whole := d.size()
 	if len(c.sizes) == 0 {
 		return d.qualify(c.tooLargeForANode(d, d.part(int64(units.Whole), int64(whole)), "even in the smallest pod"))
 	}

@@ -18,6 +18,7 @@ import (
 // modelsFile is the section that turns models on. Each is in a file of its own, named model_*.go.
 type modelsFile struct {
 	Speed   speedModel   `yaml:"speed"`
+	Sharing sharingModel `yaml:"sharing"`
 	Fabric  fabricModel  `yaml:"fabric"`
 	Storage storageModel `yaml:"storage"`
 	Thermal thermalModel `yaml:"thermal"`
@@ -36,12 +37,14 @@ type namedModel struct {
 
 // all lists the models in the order in which their effects act.
 func (m *modelsFile) all() []namedModel {
-	return []namedModel{{"speed", &m.Speed}, {"fabric", &m.Fabric}, {"storage", &m.Storage}, {"thermal", &m.Thermal}}
+	return []namedModel{{"speed", &m.Speed}, {"sharing", &m.Sharing}, {"fabric", &m.Fabric}, {"storage", &m.Storage}, {"thermal", &m.Thermal}}
 }
 
-// models returns those that the file names, even with no settings.
-func (l *loader) models() []namedModel {
-	return slices.DeleteFunc(l.file.Models.all(), func(m namedModel) bool { return !l.Mentions("models." + m.name) })
+// models returns those that the file names, even with no settings, and the one that a divided pool implies.
+func (l *loader) models(fleet *sim.Fleet) []namedModel {
+	return slices.DeleteFunc(l.file.Models.all(), func(m namedModel) bool {
+		return !l.Mentions("models."+m.name) && (m.name != "sharing" || !isDivided(fleet))
+	})
 }
 
 // fitting is one model being added to a scenario.
@@ -57,9 +60,9 @@ type fitting struct {
 type effectMaker func(*Scenario, *results.Recorder) sim.Effect
 
 func (l *loader) fitModels(s *Scenario) {
-	models := l.models()
+	models := l.models(&s.Fleet)
 	if len(models) == 0 {
-		if len(l.file.Classes) > 0 {
+		if len(l.file.Classes) > 0 && !l.classesChooseGPUs() {
 			l.remarkf("classes have no effect: no model is named under models.")
 		}
 		return

@@ -13,7 +13,6 @@ import (
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/strictyaml"
-	"github.com/rackcast/rackcast/models/catalog"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
@@ -58,7 +57,7 @@ func (l *loader) dumpedPools(entry *fleetEntry) (pools []pool) {
 			problems = append(problems, err)
 			continue
 		}
-		key := fmt.Sprint(p.Name, p.GPUResource, p.MaxPods, p.Taints, p.resources, pick(node.Labels, entry.SplitBy))
+		key := fmt.Sprint(p.Name, p.GPUResource, p.MaxPods, p.Taints, p.resources, p.split.layouts, p.split.single, p.split.replication, pick(node.Labels, entry.SplitBy))
 		if _, found := known[key]; !found {
 			if namesakes[p.Name]++; namesakes[p.Name] > 1 {
 				p.Name += "-" + strconv.Itoa(namesakes[p.Name])
@@ -138,13 +137,13 @@ func (l *loader) poolOf(node *manifests.DumpedNode, gpuResources, splitBy []stri
 	for _, t := range node.Taints {
 		p.Taints = append(p.Taints, sim.Taint{Key: t.Key, Value: t.Value, Effect: string(t.Effect)})
 	}
+	sliced := map[string]int64{}
 	for _, resource := range slices.Sorted(maps.Keys(node.Allocatable)) {
 		name, amount := string(resource), new(node.Allocatable[resource]).Value()
 		switch path := "status.allocatable." + name; {
 		case amount == 0 || !strings.Contains(name, "/"):
-		case strings.HasPrefix(name, "nvidia.com/mig-") || strings.HasSuffix(name, ".shared") || name == catalog.DefaultResource && isShared(node.Labels):
-			return p, node.Problemf(path, "counts parts of GPUs, and this version of Rackcast does not model MIG, MPS or time-slicing; "+
-				"take the node out of the file, and write its whole GPUs as a pool")
+		case isSlice(name, node.Labels):
+			sliced[name] = amount
 		case !slices.Contains(gpuResources, name):
 			p.resources[name] = quantity(amount)
 		case p.GPUResource != "":
@@ -153,6 +152,11 @@ func (l *loader) poolOf(node *manifests.DumpedNode, gpuResources, splitBy []stri
 			return p, node.Problemf(path, "is over the limit of %s GPUs on a node", number(sim.MaxGPUsPerNode))
 		default:
 			p.GPUResource, p.GPUModel, p.Node.GPU = name, l.modelOf(node.Labels), units.Milli(amount)*units.Whole
+		}
+	}
+	if len(sliced) > 0 {
+		if err := l.readSlices(&p, node, sliced); err != nil {
+			return p, err
 		}
 	}
 	// Nodes of one make differ by some pages of memory.
@@ -185,13 +189,6 @@ func checkDumped(node *manifests.DumpedNode) error {
 		}
 	}
 	return nil
-}
-
-// isShared reads the marks that NVIDIA's feature discovery leaves where nvidia.com/gpu counts something less than devices.
-func isShared(labels map[string]string) bool {
-	product := labels["nvidia.com/gpu.product"]
-	replicas, _ := strconv.Atoi(labels["nvidia.com/gpu.replicas"])
-	return replicas > 1 || strings.Contains(product, "-MIG-") || strings.HasSuffix(product, "-SHARED")
 }
 
 // modelOf returns the catalog's name for a node's accelerator or, failing that, what its labels call it.

@@ -37,11 +37,11 @@ func TestNodeDump(t *testing.T) {
 		pools = append(pools, fmt.Sprint(p.Name, p.NodeNames, p.MaxPods, " ", p.GPUModel, p.Node, p.Taints))
 	}
 	expectEqual(t, "pools", pools, []string{
-		"h100-8gpu-191.45cpu-1953gi[a c] 100 H100{8 191.45 2000499Mi [32]} []",
-		"nogpu-4cpu-16gi[b] 0 {0 4 16Gi [0]} []",
-		"h100-8gpu-191.45cpu-1953gi-2[d] 100 H100{8 191.45 2000500Mi [32]} [{spot  NoSchedule}]",
-		"t4-1gpu-4cpu-16gi[e] 0 T4{1 4 16Gi [0]} []",
-		"x9.large-1gpu-4cpu-16gi[f] 0 X9.LARGE{1 4 16Gi [0]} []",
+		"h100-8gpu-191.45cpu-1953gi[a c] 100 H100{8 0 191.45 2000499Mi [32]} []",
+		"nogpu-4cpu-16gi[b] 0 {0 0 4 16Gi [0]} []",
+		"h100-8gpu-191.45cpu-1953gi-2[d] 100 H100{8 0 191.45 2000500Mi [32]} [{spot  NoSchedule}]",
+		"t4-1gpu-4cpu-16gi[e] 0 T4{1 0 4 16Gi [0]} []",
+		"x9.large-1gpu-4cpu-16gi[f] 0 X9.LARGE{1 0 4 16Gi [0]} []",
 	})
 	expectEqual(t, "a node's own labels", manifests.Node(&s.Fleet, sim.NodeID{Number: 1}).Labels, map[string]string{
 		"kubernetes.io/hostname": "c.local", "kubernetes.io/os": "linux", "nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3",
@@ -73,9 +73,9 @@ func TestBadNodeDumps(t *testing.T) {
 		dumped("a", "", "", "cpu: many"):                                                 `status.allocatable.cpu: "many" is not a valid quantity`,
 		dumped("a", "", "", "memory: -1"):                                                "status.allocatable.memory: is out of range",
 		dumped("a", "", "", "nvidia.com/gpu: 5000"):                                      "is over the limit of 4,096 GPUs",
-		dumped("a", "", "", "nvidia.com/mig-1g.5gb: 7"):                                  "does not model MIG, MPS or time-slicing",
-		dumped("a", "nvidia.com/gpu.replicas: '4'", "", "nvidia.com/gpu: 32"):            "does not model MIG, MPS or time-slicing",
-		dumped("a", "nvidia.com/gpu.product: A100-MIG-1g.5gb", "", "nvidia.com/gpu: 56"): "does not model MIG, MPS or time-slicing",
+		dumped("a", "", "", "nvidia.com/mig-1g.5gb: 7"):                                  `counts MIG instances, but unknown GPU "GPU"`,
+		dumped("a", "nvidia.com/gpu.replicas: '4'", "", "nvidia.com/gpu: 30"):            "must say how many a device has",
+		dumped("a", "nvidia.com/gpu.product: H100-MIG-1g.5gb", "", "nvidia.com/gpu: 56"): `unknown MIG profile "1g.5gb"`,
 		dumped("a", "", "", "nvidia.com/gpu: 1, amd.com/gpu: 1"):                         "is a second kind of accelerator",
 		dumped("a", "", "taints: [{key: a, effect: Never}]", "cpu: 1"):                   `spec.taints: unknown effect "Never"`,
 		dumped("a", "", "unschedulable: true", "cpu: 1"):                                 "lists only nodes that are cordoned or not ready",

@@ -40,6 +40,8 @@ type Scenario struct {
 
 	kinds   jobKinds
 	effects []effectMaker
+	// slicings is by pool.
+	slicings []*slicing
 	// excerpt, if not nil, takes the place of the jobs.
 	excerpt *excerpt
 }
@@ -63,7 +65,6 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	setup, problems := table.Resolve(l.file.Policy)
 	addBelow(l.Document, "policy", problems)
 	pools := l.fleet(setup.Names.Autoscaler.Name)
-	s.Policy, s.Fleet = setup, l.assemble(pools)
 	zone, err := Zone(l.file.Timezone)
 	if err != nil {
 		l.Addf("timezone", "%v", err)
@@ -72,6 +73,12 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	l.checkWorkload()
 	l.checkClasses()
 	l.readManifests(setup)
+	s.Policy, s.Fleet = setup, l.assemble(pools)
+	for i := range pools {
+		if s.slicings = append(s.slicings, pools[i].slicing); pools[i].split.dynamic && setup.OnlyCounts() {
+			l.Addf(pools[i].path+".mig", "the scheduler %s only counts a node's resources, so it cannot cut them on demand; choose a fixed layout, or kube", setup.Names.Scheduler.Name)
+		}
+	}
 	l.checkTemplates(setup)
 	if err := l.err(); err != nil {
 		return nil, err

@@ -41,6 +41,7 @@ func LoadSketch(source Source, table policies.Table) (*Sketch, error) {
 	setup, problems := table.Resolve(l.file.Policy)
 	addBelow(l.Document, "policy", problems)
 	pools := l.fleet(setup.Names.Autoscaler.Name)
+	l.readManifests(setup)
 	s := &Sketch{Fleet: l.assemble(pools), Catalog: l.catalog, Autoscaler: setup.Names.Autoscaler.Name}
 	for i := range pools {
 		s.Pools = append(s.Pools, pools[i].record())
@@ -48,7 +49,7 @@ func LoadSketch(source Source, table policies.Table) (*Sketch, error) {
 	for _, entry := range l.file.Workload {
 		s.transforms = append(s.transforms, len(entry.Transforms))
 	}
-	if l.readManifests(setup); l.err() != nil {
+	if l.err() != nil {
 		return nil, l.err()
 	}
 	s.Allowances, err = setup.Allowances(l.manifests)

@@ -68,6 +68,7 @@ func (l *loader) admittedAccess(s *Scenario, shared *constrained, outcomes []*ma
 
 // raise brings each amount up to the other's.
 func raise(most *sim.Resources, r sim.Resources) {
+	most.Sliced = max(most.Sliced, r.Sliced)
 	most.GPU, most.CPU, most.Memory = max(most.GPU, r.GPU), max(most.CPU, r.CPU), max(most.Memory, r.Memory)
 	if most.Extended == nil {
 		most.Extended = slices.Clone(r.Extended)
@@ -80,9 +81,11 @@ func raise(most *sim.Resources, r sim.Resources) {
 // remarkRounding says what it costs that pods ask for whole GPUs.
 func (l *loader) remarkRounding(s *Scenario) {
 	requests := s.Jobs.Requests()
-	added := make([]units.Milli, len(requests))
-	for i := range requests {
-		added[i] = wholeGPUs(&requests[i]) - requests[i].GPUs
+	added := make([]units.Milli, len(s.kinds.all))
+	for i, kind := range s.kinds.all {
+		if kind.rounds && kind.parcel == nil {
+			added[i] = wholeGPUs(&requests[kind.request]) - requests[kind.request].GPUs
+		}
 	}
 	if slices.Max(added) == 0 {
 		return
@@ -90,12 +93,17 @@ func (l *loader) remarkRounding(s *Scenario) {
 	var jobs, gpuHours, asked float64
 	for i := 0; i < s.Jobs.Len() && (s.Horizon == 0 || s.Jobs.Submit(i) < s.Horizon); i++ {
 		job := s.Jobs.Job(i)
-		if asked += requests[job.Request].GPUs.Float() * job.Duration.Hours(); added[job.Request] > 0 {
-			jobs, gpuHours = jobs+1, gpuHours+added[job.Request].Float()*job.Duration.Hours()
+		more := added[s.kinds.of(i, &job)]
+		if asked += requests[job.Request].GPUs.Float() * job.Duration.Hours(); more > 0 {
+			jobs, gpuHours = jobs+1, gpuHours+more.Float()*job.Duration.Hours()
 		}
 	}
 	if jobs > 0 {
-		l.remarkf("Kubernetes gives out whole GPUs, so the fractions of %s are rounded up, which adds %s to the %s that the workload asks for.",
-			counted(jobs, "job"), counted(math.Round(gpuHours*10)/10, "GPU-hour"), number(math.Round(asked*10)/10))
+		cause := "Kubernetes gives out whole GPUs"
+		if isDivided(&s.Fleet) {
+			cause = "No slice covers them"
+		}
+		l.remarkf("%s, so the fractions of %s are rounded up, which adds %s to the %s that the workload asks for.",
+			cause, counted(jobs, "job"), counted(math.Round(gpuHours*10)/10, "GPU-hour"), number(math.Round(asked*10)/10))
 	}
 }

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rackcast/rackcast/models/units"
@@ -38,10 +39,7 @@ func (s *Scenario) Workload(shapes *sim.Shapes) sim.Workload {
 
 func (w *workload) Job(i int) sim.JobSpec {
 	job := w.Table.Job(i)
-	kind := job.Request
-	if ofJob := w.scenario.kinds.ofJob; ofJob != nil {
-		kind = ofJob[i]
-	}
+	kind := w.scenario.kinds.of(i, &job)
 	k := &w.shaped[kind]
 	if k.shape == nil && k.misfit == "" {
 		w.shapeKind(k, &w.scenario.kinds.all[kind], &job)
@@ -64,7 +62,7 @@ func (k *shapedKind) spec(job *traces.Job) sim.JobSpec {
 func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 	s := w.scenario
 	d, lacking := s.demandOf(kind)
-	if k.gpus, k.class, k.profile = d.total.GPU, kind.priority, kind.profile; len(lacking) > 0 {
+	if k.gpus, k.class, k.profile = cmp.Or(d.recorded, d.total.GPU), kind.priority, kind.profile; len(lacking) > 0 {
 		k.misfit = "needs " + listed(lacking) + "; the fleet has none"
 		return
 	}
@@ -83,8 +81,8 @@ func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 // demandOf returns what a kind of job asks for, and the resources among that which no node has.
 func (s *Scenario) demandOf(kind *jobKind) (d demand, lacking []string) {
 	r := &s.Jobs.Requests()[kind.request]
-	d = demand{sim.Resources{GPU: r.GPUs, CPU: r.CPU, Memory: r.Memory}, int(r.Pods), kind.access, s.kinds.limitsOf(kind).Defaults()}
-	if s.Policy.HasSystem() {
+	d = demand{total: sim.Resources{GPU: r.GPUs, CPU: r.CPU, Memory: r.Memory}, pods: int(r.Pods), access: kind.access, defaults: s.kinds.limitsOf(kind).Defaults()}
+	if kind.rounds || kind.parcel != nil {
 		d.total.GPU = wholeGPUs(r)
 	}
 	if len(r.Extended) > 0 {
@@ -97,6 +95,9 @@ func (s *Scenario) demandOf(kind *jobKind) (d demand, lacking []string) {
 			}
 		}
 		slices.Sort(lacking)
+	}
+	if kind.parcel != nil {
+		kind.parcel.apply(&d)
 	}
 	return d, lacking
 }

@@ -34,6 +34,8 @@ type Pool struct {
 	MaxPods int
 	// DeviceSets, if given, lists for each number of GPUs the sets of so many that a pod should get, the best first.
 	DeviceSets [][][]Device
+	// Division, if given, cuts the devices into slices. Divide sets it.
+	Division *Division
 	// Domains group the nodes into racks, blocks and the like.
 	Domains []Domain
 	// GPUModel is a catalog name, and GPUResource the name that pods request it by.
@@ -60,11 +62,27 @@ type Taint struct {
 // Resources is what a pod asks for or a node offers.
 type Resources struct {
 	// GPU is a number of whole devices or, in a request, a share of one.
-	GPU    units.Milli
+	GPU units.Milli
+	// Sliced is the part of GPU that is asked for, or offered, only as slices. Extended counts those.
+	Sliced units.Milli
 	CPU    units.Milli
 	Memory units.Bytes
 	// Extended follows Fleet.Extended. Amounts past its end are zero.
 	Extended []int64
+}
+
+// Unsliced returns the GPUs that are not slices.
+func (r *Resources) Unsliced() units.Milli { return r.GPU - r.Sliced }
+
+// WholeGPUs returns how many of those are whole devices.
+func (r *Resources) WholeGPUs() int64 { return int64(r.Unsliced() / units.Whole) }
+
+// Amount returns that of an extended resource.
+func (r *Resources) Amount(index int) int64 {
+	if index < 0 || index >= len(r.Extended) {
+		return 0
+	}
+	return r.Extended[index]
 }
 
 // NodeName returns the name of the pool's node with the given number.

@@ -143,7 +143,7 @@ func (c *Cluster) vacate(pod *Pod) {
 }
 
 func (c *Cluster) changeAllocation(pod *Pod, sign int64) {
-	c.space.change(pod.Node, pod.Shape, pod.Devices, sign)
+	c.space.change(pod.Node, pod.Shape, pod.Places, sign)
 	if gained := pod.Shape.Request.GPU * units.Milli(-sign); gained != 0 {
 		c.pools[pod.Node.Pool].allocated += gained
 		c.config.Observer.NodeAllocated(pod.Node, gained)

@@ -26,7 +26,8 @@ type Pod struct {
 	Slot int
 	// Node and Nominated may be NoNode.
 	Node, Nominated NodeID
-	Devices         []Device
+	// Devices are its GPUs, one for each slice if it has slices. Places is the same but for those, which it gives by their places.
+	Devices, Places []Device
 	// Leaves is when a terminating pod will be gone.
 	Leaves units.Time
 
@@ -79,6 +80,9 @@ func (c *Cluster) bind(pod *Pod, node NodeID, devices []Device) {
 	c.accrue(job)
 	if pod.Devices = append(pod.Devices, devices...); len(devices) == 0 {
 		pod.Devices = c.space.AppendDevices(pod.Devices, node, pod.Shape)
+	}
+	if pod.Places = pod.Devices; pod.Shape.Request.Sliced > 0 {
+		pod.Devices = c.space.pools[node.Pool].division.devicesOf(pod.Places[len(pod.Places):], pod.Places)
 	}
 	pod.state, pod.Node, pod.Nominated = Bound, node, NoNode
 	c.occupy(pod)

@@ -33,7 +33,7 @@ type progress struct {
 	// activity is Useful while a running job works, or else the bucket of its pause.
 	activity Bucket
 	pauses   []pause
-	// speed is the slowest pod's rate for the GPUs that it holds, and rate is its own times the share of the job's pods that are bound.
+	// speed is the slowest pod's rate, and rate is that times the share of the job's pods that are bound.
 	speed, rate float64
 	// kept is what that pod's factors below one leave of its time. Those above one hide no loss.
 	kept    float64
@@ -194,7 +194,7 @@ func (c *Cluster) retime(job *Job) {
 	case gpus > 0:
 		job.rate = job.speed * (float64(gpus) / float64(job.Shape.GPUs))
 		if job.GPUs > job.Shape.GPUs { // A quarter of the speed on a quarter of the GPU wastes nothing.
-			job.speed *= float64(job.GPUs) / float64(job.Shape.GPUs)
+			job.kept *= float64(job.GPUs) / float64(job.Shape.GPUs)
 		}
 	default:
 		job.speed, job.kept, job.rate = 1, 1, 0

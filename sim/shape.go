@@ -20,6 +20,9 @@ type PodShape struct {
 	allowed  []PoolID
 }
 
+// Allowed returns the pools that its labels and taints allow, whether or not it fits their nodes.
+func (p *PodShape) Allowed() []PoolID { return p.allowed }
+
 // PodSet is a number of equal pods.
 type PodSet struct {
 	Pod   *PodShape
@@ -60,19 +63,22 @@ func NewShapes(fleet *Fleet) *Shapes {
 	return &Shapes{fleet: fleet, pods: map[podKey]*PodShape{}, jobs: map[string]*JobShape{}, poolSets: map[string][]PoolID{}}
 }
 
+// Fleet returns the hardware that the shapes are for.
+func (s *Shapes) Fleet() *Fleet { return s.fleet }
+
 // Pod returns the shape of a pod that labels and taints allow in the given pools, which are in order.
 func (s *Shapes) Pod(request Resources, allowed []PoolID, template Template) *PodShape {
 	for len(request.Extended) > 0 && request.Extended[len(request.Extended)-1] == 0 {
 		request.Extended = request.Extended[:len(request.Extended)-1]
 	}
-	s.key = appendKey(s.key[:0], int64(request.GPU), int64(request.CPU), int64(request.Memory), int64(len(allowed)))
+	s.key = appendKey(s.key[:0], int64(request.GPU), int64(request.Sliced), int64(request.CPU), int64(request.Memory), int64(len(allowed)))
 	s.key = appendKey(appendKey(s.key, allowed...), request.Extended...)
 	key := podKey{string(s.key), template}
 	if shape := s.pods[key]; shape != nil {
 		return shape
 	}
 	s.poolList = slices.DeleteFunc(append(s.poolList[:0], allowed...), func(id PoolID) bool {
-		return !s.fleet.Pools[id].Node.covers(&request)
+		return !s.fleet.Pools[id].takes(&request)
 	})
 	request.Extended = slices.Clone(request.Extended)
 	shape := &PodShape{ID: len(s.pods), Request: request, Pools: s.poolSet(s.poolList), Template: template, allowed: s.poolSet(allowed)}
@@ -119,7 +125,7 @@ func (s *Shapes) Job(gang int, sets ...PodSet) *JobShape {
 func (s *Shapes) Family(job *JobShape) *JobShape {
 	sets := slices.Clone(job.Sets)
 	for i, set := range sets {
-		sets[i].Pod = s.Pod(Resources{GPU: set.Pod.Request.GPU, Extended: set.Pod.Request.Extended}, set.Pod.allowed, set.Pod.Template)
+		sets[i].Pod = s.Pod(Resources{GPU: set.Pod.Request.GPU, Sliced: set.Pod.Request.Sliced, Extended: set.Pod.Request.Extended}, set.Pod.allowed, set.Pod.Template)
 	}
 	return s.Job(0, sets...)
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/rackcast/rackcast/models/units"
 )
 
-// Device is the number of a GPU within its node.
+// Device is the number of a GPU within its node or, for a slice, of its place in the pool's Division.
 type Device uint16
 
 // Space is what is free on every node, indexed for search. Policies read the
@@ -19,6 +19,7 @@ type Space struct {
 	changes, gains uint64
 	memos          []Memo    // By pod shape.
 	verdicts       []verdict // By job shape.
+	placing
 	// Scratch for Plan.
 	trial        []Device
 	trialOffsets []int
@@ -46,13 +47,15 @@ type poolSpace struct {
 	free                Resources
 	empty               int // Open nodes with no pod.
 	index               nodeIndex
+	division            *Division
+	cellsUsed           Cells // With a division, gpus for each node.
 }
 
 func newSpace(fleet *Fleet, nodes func(*Pool) int) *Space {
 	s := &Space{pools: make([]poolSpace, len(fleet.Pools))}
 	for id := range fleet.Pools {
 		pool := &fleet.Pools[id]
-		s.pools[id] = poolSpace{node: pool.Node, sets: pool.DeviceSets, gpus: int(pool.Node.GPU / units.Whole), extendedKinds: len(pool.Node.Extended)}
+		s.pools[id] = poolSpace{node: pool.Node, division: pool.Division, sets: pool.DeviceSets, gpus: int(pool.Node.GPU / units.Whole), extendedKinds: len(pool.Node.Extended)}
 		for number := range nodes(pool) {
 			s.setOpen(NodeID{PoolID(id), int32(number)}, true)
 		}
@@ -68,7 +71,9 @@ func (s *Space) setOpen(node NodeID, open bool) {
 		for range p.gpus {
 			p.deviceFree = append(p.deviceFree, uint16(units.Whole))
 		}
-		p.extendedFree = append(p.extendedFree, p.node.Extended...)
+		if p.extendedFree = append(p.extendedFree, p.node.Extended...); p.division != nil {
+			p.divideNew()
+		}
 	}
 	p.unlist(node.Number)
 	p.rooms[node.Number].open = open
@@ -129,7 +134,6 @@ func (p *poolSpace) change(number int32, request *Resources, devices []Device, s
 	p.unlist(number)
 	r := &p.rooms[number]
 	r.pods -= int32(sign)
-	r.gpu += request.GPU * units.Milli(sign)
 	r.cpu += request.CPU * units.Milli(sign)
 	r.memory += request.Memory * units.Bytes(sign)
 	for i, amount := range request.Extended {
@@ -137,6 +141,12 @@ func (p *poolSpace) change(number int32, request *Resources, devices []Device, s
 			p.extended(number)[i] += amount * sign
 		}
 	}
+	if p.division != nil {
+		p.changeCells(number, devices, sign)
+		p.list(number)
+		return
+	}
+	r.gpu += request.GPU * units.Milli(sign)
 	free, each := p.devices(number), uint16(int64(min(request.GPU, units.Whole))*sign)
 	for _, device := range devices {
 		free[device] += each
@@ -158,7 +168,7 @@ func (p *poolSpace) change(number int32, request *Resources, devices []Device, s
 
 func (p *poolSpace) holds(number int32, request *Resources) bool {
 	r := &p.rooms[number]
-	return max(r.whole, units.Milli(r.share)) >= request.GPU && r.cpu >= request.CPU && r.memory >= request.Memory && r.open &&
+	return max(r.whole, units.Milli(r.share)) >= request.Unsliced() && r.cpu >= request.CPU && r.memory >= request.Memory && r.open &&
 		(len(request.Extended) == 0 || coversExtended(p.extended(number), request.Extended))
 }
 
@@ -174,14 +184,14 @@ func (p *poolSpace) copies(number int32, request *Resources, most int) int {
 			copies = min(copies, free/each)
 		}
 	}
-	if request.GPU > 0 && request.GPU < units.Whole {
+	if gpus := request.Unsliced(); gpus > 0 && gpus < units.Whole {
 		var shares int64
 		for _, milli := range p.devices(number) {
 			shares += int64(milli) / int64(request.GPU)
 		}
 		limit(shares, 1)
 	} else {
-		limit(int64(r.whole), int64(request.GPU))
+		limit(int64(r.whole), int64(gpus))
 	}
 	limit(int64(r.cpu), int64(request.CPU))
 	limit(int64(r.memory), int64(request.Memory))
@@ -220,8 +230,15 @@ func (s *Space) FreeGPUs(pool PoolID) units.Milli { return s.pools[pool].free.GP
 // AppendDevices appends the devices that a pod gets by default on a node that holds it:
 // the best idle set, or the first idle ones or, for a share, the fullest that has room.
 func (s *Space) AppendDevices(devices []Device, node NodeID, pod *PodShape) []Device {
+	if p := &s.pools[node.Pool]; pod.Request.Sliced > 0 {
+		devices, _ = p.division.Choose(devices, p.cells(node.Number), &pod.Request)
+		return devices
+	}
 	wanted, free := pod.Request.GPU, s.pools[node.Pool].devices(node.Number)
 	if wanted > 0 && wanted < units.Whole {
+		if s.share != nil {
+			return append(devices, s.share(s, node, pod))
+		}
 		fullest := none
 		for device, milli := range free {
 			if units.Milli(milli) >= wanted && (fullest == none || milli < free[fullest]) {
@@ -248,6 +265,9 @@ func (s *Space) AppendDevices(devices []Device, node NodeID, pod *PodShape) []De
 
 // suits reports whether devices, in ascending order, are free and just what a pod asks for.
 func (s *Space) suits(devices []Device, node NodeID, pod *PodShape) bool {
+	if p := &s.pools[node.Pool]; pod.Request.Sliced > 0 {
+		return p.division.suits(devices, p.cells(node.Number), &pod.Request)
+	}
 	each, free := min(pod.Request.GPU, units.Whole), s.pools[node.Pool].devices(node.Number)
 	for i, device := range devices {
 		if int(device) >= len(free) || units.Milli(free[device]) < each || i > 0 && device <= devices[i-1] {
@@ -262,16 +282,16 @@ type Draft struct{ Space }
 
 // Draft returns a copy of s.
 func (s *Space) Draft() *Draft {
-	d := &Draft{Space{pools: slices.Clone(s.pools)}}
+	d := &Draft{Space{pools: slices.Clone(s.pools), placing: placing{share: s.share}}}
 	for i := range d.pools {
 		p := &d.pools[i]
 		p.rooms, p.deviceFree, p.extendedFree = slices.Clone(p.rooms), slices.Clone(p.deviceFree), slices.Clone(p.extendedFree)
-		p.index = p.index.clone()
+		p.index, p.cellsUsed = p.index.clone(), slices.Clone(p.cellsUsed)
 	}
 	return d
 }
 
-// Take uses up room for a pod on the given devices, which must be free.
+// Take uses up room for a pod in the given places, which must be free. They are a pod's Places, or from AppendDevices.
 func (d *Draft) Take(node NodeID, pod *PodShape, devices []Device) {
 	d.change(node, pod, devices, take)
 }

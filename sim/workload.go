@@ -26,7 +26,7 @@ type JobSpec struct {
 	Shape *JobShape
 	// Misfit is why it could never fit.
 	Misfit string
-	// GPUs is the job's total, known even if it has no shape.
+	// GPUs is the job's total, known even if it has no shape. Its slices may add up to more or less.
 	GPUs units.Milli
 	// Work is how long the job runs at its reference rate.
 	Work units.Time

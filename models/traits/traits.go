@@ -25,6 +25,14 @@ type Traits struct {
 	Dataset *Object  `yaml:"dataset"`
 	// Read is what each GPU must read to work at full speed.
 	Read *units.Bandwidth `yaml:"read"`
+	// GPUMemory is what it needs on each GPU or slice.
+	GPUMemory *units.Bytes `yaml:"gpu_memory"`
+	// MinShare is the least part of a GPU that a pod which asks for one GPU will take in its place.
+	MinShare *units.Milli `yaml:"min_share"`
+	// Busy is the share of its time in which it has work on the GPU.
+	Busy *float64 `yaml:"busy"`
+	// SliceSpeed is the speed of that work on a seventh of a GPU, against a whole one.
+	SliceSpeed *float64 `yaml:"slice_speed"`
 }
 
 // Object is something that a node fetches and may keep. Jobs that give one name share it.
@@ -50,6 +58,10 @@ func (t *Traits) Check() (problems problem.List) {
 	problem.Between(&problems, "message", t.Message, 1<<10, units.TiB)
 	problem.Between(&problems, "load", t.Load, 0, 1)
 	problem.Between(&problems, "read", t.Read, 0, 1000*units.GBs)
+	problem.Between(&problems, "gpu_memory", t.GPUMemory, units.MiB, 16*units.TiB)
+	problem.Between(&problems, "min_share", t.MinShare, 1, units.Whole)
+	problem.Between(&problems, "busy", t.Busy, 0, 1)
+	problem.Between(&problems, "slice_speed", t.SliceSpeed, 0.1, 1)
 	for _, field := range [...]struct {
 		name   string
 		object *Object

@@ -88,7 +88,7 @@ func (r *reservation) add(pod *sim.Pod) {
 		r.sooner.Set(pod.Slot, pqueue.Key{A: -int64(end)})
 	} else {
 		r.later.Set(pod.Slot, pqueue.Key{A: int64(end)})
-		r.future.Take(pod.Node, pod.Shape, pod.Devices)
+		r.future.Take(pod.Node, pod.Shape, pod.Places)
 	}
 }
 
@@ -109,7 +109,7 @@ func (r *reservation) endEarly(pod *sim.Pod) {
 	if r.head != nil && len(r.head.Sets) == 1 {
 		before = roomForHead()
 	}
-	r.future.Give(pod.Node, pod.Shape, pod.Devices)
+	r.future.Give(pod.Node, pod.Shape, pod.Places)
 	*r.claimOn(pod.Node) = 0
 	if r.mayBeEarlier = true; before < 0 || roomForHead() != before {
 		r.head = nil
@@ -162,14 +162,14 @@ func (r *reservation) advanceTo(then units.Time) {
 	r.at = then
 	for r.later.Len() > 0 && units.Time(r.later.FirstKey().A) <= then {
 		pod := r.cluster.Pod(moveFirst(&r.later, &r.sooner))
-		r.future.Give(pod.Node, pod.Shape, pod.Devices)
+		r.future.Give(pod.Node, pod.Shape, pod.Places)
 	}
 }
 
 // postponeLast undoes advanceTo for one pod.
 func (r *reservation) postponeLast() {
 	pod := r.cluster.Pod(moveFirst(&r.sooner, &r.later))
-	r.future.Take(pod.Node, pod.Shape, pod.Devices)
+	r.future.Take(pod.Node, pod.Shape, pod.Places)
 }
 
 // moveFirst moves a slot between two queues of opposite order, and returns it.

@@ -83,7 +83,7 @@ func (r *reservation) claimOn(node sim.NodeID) *int {
 
 // headSpares reports whether the head would still fit if the pod being tried stayed on a node.
 func (r *reservation) headSpares(node sim.NodeID) bool {
-	whole, claim := r.pod.Request.GPU >= units.Whole, r.claimOn(node)
+	whole, claim := r.pod.Request.Unsliced() >= units.Whole, r.claimOn(node)
 	if whole && *claim == r.epoch {
 		return false
 	}

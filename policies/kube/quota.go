@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/rackcast/rackcast/internal/problem"
-	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -175,9 +174,9 @@ func (q *Quotas) charges(job *sim.JobSpec, pod *sim.PodShape) (charges []charge)
 		case l.resource == corev1.ResourceMemory:
 			amount = int64(pod.Request.Memory)
 		case string(l.resource) == template.GPUResource:
-			amount = int64(pod.Request.GPU / units.Whole)
-		case extended >= 0 && extended < len(pod.Request.Extended):
-			amount = pod.Request.Extended[extended]
+			amount = pod.Request.WholeGPUs() + pod.Request.Amount(extended)
+		default:
+			amount = pod.Request.Amount(extended)
 		}
 		charges = append(charges, charge{index, amount})
 	}

@@ -66,9 +66,10 @@ func (g *granter) grantFor(shapes *sim.Shapes, class *Class, sets []Assignment) 
 		}
 		podSets = append(podSets, sim.PodSet{Pod: shapes.Pod(request, g.pools[template], template), Count: set.Pods})
 		terms = append(terms, strings.Join(names, " and "))
-		if resource := corev1.ResourceName(template.GPUResource); request.GPU > 0 && !l.Excluded(resource) {
+		if resource := corev1.ResourceName(template.GPUResource); request.GPU > 0 && !l.Excluded(resource) && slices.Contains(l.metered, resource) {
 			quota := l.quotaOf[queueFlavor{class.Queue, set.Flavors[l.GroupOf(class.Queue, resource)]}]
-			made.uses = append(made.uses, quotaUse{quota, request.GPU * units.Milli(set.Pods)})
+			gpus := l.Vector(request, template.GPUResource)[slices.Index(l.Resources, resource)]
+			made.uses = append(made.uses, quotaUse{quota, units.Milli(gpus) * units.Whole * units.Milli(set.Pods)})
 		}
 	}
 	made.shape, made.terms = shapes.Job(class.Shape.Gang.Pods, podSets...), strings.Join(slices.Compact(terms), ", then ")

@@ -36,6 +36,7 @@ type Layout struct {
 	// A search for flavors can resume in mid-list, so one is not enough.
 	IdleCycles int
 
+	metered     []corev1.ResourceName // The pools' names for GPUs.
 	quotaOf     map[queueFlavor]sim.QuotaID
 	flavorPools [][]sim.PoolID
 }
@@ -61,9 +62,9 @@ func NewLayout(config *Config) *Layout {
 	for _, name := range l.Fleet.Extended {
 		l.Resources = append(l.Resources, corev1.ResourceName(name))
 	}
-	firstGPU := len(l.Resources)
 	for _, pool := range l.Fleet.Pools {
-		if name := corev1.ResourceName(pool.GPUResource); name != "" && !slices.Contains(l.Resources, name) {
+		name := corev1.ResourceName(pool.GPUResource)
+		if l.metered = append(l.metered, name); name != "" && !slices.Contains(l.Resources, name) {
 			l.Resources = append(l.Resources, name)
 		}
 	}
@@ -81,7 +82,7 @@ func NewLayout(config *Config) *Layout {
 			l.Trees, l.TopologyAware = l.Trees+1, append(l.TopologyAware, false)
 		}
 		l.TreeOf = append(l.TreeOf, tree)
-		l.addGroups(index, l.Resources[firstGPU:], config.Queues[index].Spec.CohortName)
+		l.addGroups(index, l.metered, config.Queues[index].Spec.CohortName)
 	}
 	return l
 }
@@ -185,8 +186,8 @@ const PodsKind = 0
 func (l *Layout) Vector(amounts sim.Resources, gpuResource string) []int64 {
 	vector := make([]int64, len(l.Resources))
 	copy(vector, append([]int64{PodsKind: 1, int64(amounts.CPU), int64(amounts.Memory)}, amounts.Extended...))
-	if amounts.GPU > 0 {
-		vector[slices.Index(l.Resources, corev1.ResourceName(gpuResource))] = int64(amounts.GPU / units.Whole)
+	if gpus := amounts.WholeGPUs(); gpus > 0 {
+		vector[slices.Index(l.Resources, corev1.ResourceName(gpuResource))] = gpus
 	}
 	return vector
 }

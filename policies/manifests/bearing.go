@@ -54,7 +54,7 @@ var (
 	}
 	// namespaced are the modelled kinds that live in a namespace.
 	namespaced = wordSet("ResourceQuota LimitRange DaemonSet LocalQueue PodGroup")
-	// sharing matches the settings of NVIDIA's device plugin and MIG manager that change how many GPUs a node offers.
+	// sharing matches the settings of NVIDIA's device plugin and MIG manager, inside a file that is not one of theirs.
 	sharing = regexp.MustCompile(`(?m)^\s*(timeSlicing|mps|mig-configs):`)
 )
 
@@ -74,7 +74,7 @@ func bearingOf(d *Document) bearing {
 func unmodelledIn(d *Document) string {
 	if d.GroupKind() == configMap {
 		if _, text := d.tree.Search(sharing.MatchString, "metadata"); text != "" {
-			return "the sharing of GPUs that " + sharing.FindStringSubmatch(text)[1] + " sets up"
+			return "the sharing of GPUs that " + sharing.FindStringSubmatch(text)[1] + " sets up here, outside a file of the device plugin or of mig-parted"
 		}
 	}
 	if what := unmodelledKinds[d.GroupKind().String()]; what != "" {

@@ -25,8 +25,10 @@ import (
 // Release is the version of Kubernetes whose types and rules are compiled in.
 const Release = "Kubernetes v1.35.12"
 
-// coreKinds has a function that reads each of Kubernetes' own kinds into a set.
+// coreKinds has a function that reads each of Kubernetes' own kinds, and each of NVIDIA's configurations, into a set.
 var coreKinds = map[schema.GroupKind]func(*Set, *Document) error{
+	migConfig.GroupKind():    readMIGConfig,
+	pluginConfig.GroupKind(): readPluginConfig,
 	{Kind: "Namespace"}: func(s *Set, d *Document) error {
 		return readCore(s, d, &s.Namespaces, coreconv.SetObjectDefaults_Namespace,
 			coreconv.Convert_v1_Namespace_To_core_Namespace, corevalidation.ValidateNamespace)

@@ -54,8 +54,10 @@ func templateOf(daemon *appsv1.DaemonSet) *Template {
 
 // addDaemon takes a pod's requests from a pool, or says why it cannot. Of a resource that the pool does not state, it takes none.
 func addDaemon(fleet *sim.Fleet, pool *sim.Pool, offered sim.Resources, requests corev1.ResourceList) (fault string) {
-	if gpus := requests[corev1.ResourceName(pool.GPUResource)]; !gpus.IsZero() {
-		return fmt.Sprintf("asks for %s, and Rackcast does not model daemons that hold GPUs; lower the gpus of the pool %s instead", pool.GPUResource, pool.Name)
+	for _, name := range GPUResources(fleet, pool) {
+		if gpus := requests[corev1.ResourceName(name)]; !gpus.IsZero() {
+			return fmt.Sprintf("asks for %s, and Rackcast does not model daemons that hold GPUs; lower the gpus of the pool %s instead", name, pool.Name)
+		}
 	}
 	take := func(name corev1.ResourceName, stated bool, left *int64) int64 {
 		request := requests[name]

@@ -50,7 +50,7 @@ func (l *Limits) Refusal(fleet *sim.Fleet, job *sim.JobShape) string {
 	}
 	for _, set := range job.Sets {
 		request := set.Pod.Request
-		request.GPU = (request.GPU + units.Whole - 1) / units.Whole * units.Whole
+		request.GPU = request.Sliced + (request.Unsliced()+units.Whole-1)/units.Whole*units.Whole
 		list := ResourceList(fleet, request, fleet.Pools[set.Pod.Pools[0]].GPUResource)
 		if _, refusal := l.admit(corev1.PodSpec{Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Limits: list}}}}); refusal != "" {
 			return refusal

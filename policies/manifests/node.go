@@ -3,6 +3,7 @@ package manifests
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 )
 
@@ -72,6 +72,27 @@ func Node(fleet *sim.Fleet, id sim.NodeID) *corev1.Node {
 	}
 }
 
+// GPUResources returns the names by which pods ask for a pool's whole GPUs and its slices.
+func GPUResources(fleet *sim.Fleet, pool *sim.Pool) (names []string) {
+	if pool.Node.Unsliced() > 0 {
+		names = append(names, pool.GPUResource)
+	}
+	if pool.Division != nil {
+		for _, kind := range pool.Division.Kinds {
+			names = append(names, fleet.Extended[kind.Resource])
+		}
+	}
+	return names
+}
+
+// OffersGPUs reports whether a pool has whole GPUs or slices by a name.
+func OffersGPUs(fleet *sim.Fleet, pool *sim.Pool, name string) bool {
+	if pool.Division == nil {
+		return name == pool.GPUResource
+	}
+	return slices.Contains(GPUResources(fleet, pool), name)
+}
+
 // Taints returns a pool's taints.
 func Taints(pool *sim.Pool) (taints []corev1.Taint) {
 	for _, taint := range pool.Taints {
@@ -83,8 +104,8 @@ func Taints(pool *sim.Pool) (taints []corev1.Taint) {
 // ResourceList returns the amounts that are not zero. GPUs must be whole.
 func ResourceList(fleet *sim.Fleet, amounts sim.Resources, gpuResource string) corev1.ResourceList {
 	list := corev1.ResourceList{}
-	if amounts.GPU > 0 {
-		list[corev1.ResourceName(gpuResource)] = *resource.NewQuantity(int64(amounts.GPU/units.Whole), resource.DecimalSI)
+	if gpus := amounts.WholeGPUs(); gpus > 0 {
+		list[corev1.ResourceName(gpuResource)] = *resource.NewQuantity(gpus, resource.DecimalSI)
 	}
 	if amounts.CPU > 0 {
 		list[corev1.ResourceCPU] = *resource.NewMilliQuantity(int64(amounts.CPU), resource.DecimalSI)

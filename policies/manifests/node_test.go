@@ -85,7 +85,7 @@ func TestDaemonsTakeTheirRequestsFromTheNodesThatRunThem(t *testing.T) {
 		"DaemonSets take 1 pod, 2 CPU and 2Gi of memory from each node in gpu.",
 		"DaemonSets take 2 pods, 3 CPU and 2Gi of memory from each node in cpu.",
 	}, nil})
-	expectEqual(t, "left to jobs", fmt.Sprint(fleet.Pools[0].Node, fleet.Pools[1].Node), "{8 62 510Gi []} {0 5 30Gi []}")
+	expectEqual(t, "left to jobs", fmt.Sprint(fleet.Pools[0].Node, fleet.Pools[1].Node), "{8 0 62 510Gi []} {0 0 5 30Gi []}")
 	expectEqual(t, "allocatable", new(Node(fleet, sim.NodeID{Pool: 1}).Status.Allocatable).Cpu().String(), "8")
 
 	const all = "tolerations: [{operator: Exists}], "

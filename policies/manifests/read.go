@@ -219,6 +219,9 @@ func (r *reader) add(tree strictyaml.Foreign, implied schema.GroupVersionKind) {
 		r.problems = append(r.problems, *second)
 		return
 	}
+	if r.addNVIDIA(tree, DefaultPluginConfig) {
+		return
+	}
 	if isVolcanoConfiguration(tree) {
 		implied = VolcanoConfiguration
 	}
@@ -262,7 +265,7 @@ var configMap, nodeKind = schema.GroupKind{Kind: "ConfigMap"}, schema.GroupKind{
 // addEmbedded takes the configurations in a ConfigMap, and reports whether there were any.
 func (r *reader) addEmbedded(d *Document) (found bool) {
 	for _, key := range d.tree.Keys("data") {
-		if text := d.tree.Text("data." + key); !embedded.MatchString(text) && !volcanoText.MatchString(text) {
+		if text := d.tree.Text("data." + key); !embedded.MatchString(text) && !volcanoText.MatchString(text) && !nvidiaText.MatchString(text) {
 			continue
 		}
 		found = true
@@ -271,7 +274,9 @@ func (r *reader) addEmbedded(d *Document) (found bool) {
 			r.problems = append(r.problems, err)
 		}
 		for _, tree := range trees {
-			r.add(tree, schema.GroupVersionKind{})
+			if !r.addNVIDIA(tree, key) {
+				r.add(tree, schema.GroupVersionKind{})
+			}
 		}
 	}
 	return found

@@ -18,6 +18,9 @@ type Set struct {
 	ResourceQuotas  []*corev1.ResourceQuota
 	LimitRanges     []*corev1.LimitRange
 	DaemonSets      []*appsv1.DaemonSet
+	// MIGConfigs and PluginConfigs say how NVIDIA's GPUs are divided.
+	MIGConfigs    []*MIGConfig
+	PluginConfigs []*PluginConfig
 	// Digest is a hash of the names and texts of the files read.
 	Digest string
 

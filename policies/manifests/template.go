@@ -18,7 +18,7 @@ import (
 type Template struct {
 	// PodTemplateSpec has no containers. Its constraints include the trace's and its gpu_type.
 	corev1.PodTemplateSpec
-	// GPUResource is the name by which its pods request GPUs. It is empty if they have none.
+	// GPUResource is the name by which its pods request GPUs, or slices of them. It is empty if they have none.
 	GPUResource string
 	// GPUModels, if any, are the catalog names that its gpu_type accepts.
 	GPUModels []string
@@ -110,7 +110,7 @@ func (t *Template) Pools(fleet *sim.Fleet) (pools []sim.PoolID) {
 	reach := t.Reach()
 	for id := range fleet.Pools {
 		pool := &fleet.Pools[id]
-		if _, barred := t.Untolerated(pool); barred || t.GPUResource != "" && t.GPUResource != pool.GPUResource {
+		if _, barred := t.Untolerated(pool); barred || t.GPUResource != "" && !OffersGPUs(fleet, pool, t.GPUResource) {
 			continue
 		}
 		if some, _ := reach(pool); some {

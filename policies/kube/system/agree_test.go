@@ -11,12 +11,35 @@ import (
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/kube/kubetest"
 	"github.com/rackcast/rackcast/policies/kube/system"
+	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/simtest"
 )
 
 const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 
 func TestEnginesAgree(t *testing.T) { kubetest.Agree(t, system.New(), 200, draw) }
+
+func TestEnginesAgreeOnSlices(t *testing.T) {
+	kubetest.EachSeed(t, 32, func(t *testing.T, seed uint64) map[string]int {
+		play := func(engine policies.Engine) (*kubetest.Scenario, []sim.Decision) {
+			s := draw(seed).Sliced(seed, false)
+			return s, s.Play(t, system.New(), engine)
+		}
+		s, decisions := play(policies.Fast)
+		if _, upstream := play(policies.Upstream); simtest.Difference(decisions, upstream) != "" {
+			t.Error(simtest.Difference(decisions, upstream))
+		}
+		return s.SlicedCommands(decisions)
+	})
+}
+
+// The engine refuses a pod on cells that are taken, so a run that ends has none.
+func TestDynamicMIGUnderGangsAndPreemption(t *testing.T) {
+	kubetest.EachSeed(t, 16, func(t *testing.T, seed uint64) map[string]int {
+		s := draw(seed).Sliced(seed, true)
+		return s.SlicedCommands(s.Play(t, system.New(), policies.Upstream))
+	})
+}
 
 func TestTheUpstreamEngineRepeatsItself(t *testing.T) {
 	for seed := range uint64(12) {

@@ -25,7 +25,8 @@ func New(plugins ...upstream.Plugin) policies.System[sim.Scheduler] {
 		Prepare: func(setting *policies.Setting) (*policies.Plan[sim.Scheduler], error) {
 			return prepare(setting, plugins)
 		},
-		Allowances: kube.Allowances,
+		Allowances:     kube.Allowances,
+		ChoosesDevices: true,
 	}
 }
 
@@ -51,6 +52,9 @@ func prepare(setting *policies.Setting, plugins []upstream.Plugin) (*policies.Pl
 		Upstream:    func() sim.Scheduler { return upstream.New(config, plugins...) },
 		Uncovered:   fast.Uncovered(config, templates),
 		Assumptions: []results.Assumption{{Subject: "Time to schedule and start a pod", Value: "none", Source: "assumption"}},
+	}
+	if slices.ContainsFunc(setting.Fleet.Pools, func(pool sim.Pool) bool { return pool.Division.Overlaps() }) {
+		plan.Uncovered = append(plan.Uncovered, "dynamic MIG")
 	}
 	var problems problem.List
 	config.Quotas, plan.Remarks, problems = kube.ReadQuotas(setting.Manifests, setting.Fleet, config.Namespaces)

@@ -93,6 +93,7 @@ func (s *Scheduler) cycle(t *trial, p *pod) (placed, keepsNominations bool) {
 		s.check(p, fwk.AsStatus(err))
 	}
 
+	s.placer.place(t, next)
 	s.assume(p, next.node)
 	if t.steps = append(t.steps, next); t.diagnosis != nil {
 		return true, false
@@ -155,7 +156,7 @@ func (s *Scheduler) undo(t *trial) {
 			t.profile.RunReservePluginsUnreserve(s.ctx, step.state, step.assumed, step.node)
 		}
 		must(s.real.Cache.ForgetPod(quiet, step.assumed))
-		step.assumed = nil
+		step.assumed, step.places = nil, nil
 		s.restoreNomination(step.pod)
 		for _, victim := range step.victims {
 			if victim.assumed != nil {

@@ -108,8 +108,11 @@ func (s *Scheduler) start() error {
 	settings, order := s.config.Settings.DeepCopy(), &tieBreaker{s: s}
 	for i := range settings.Profiles {
 		settings.Profiles[i].Plugins.QueueSort = config.PluginSet{Enabled: []config.Plugin{{Name: order.Name()}}, Disabled: []config.Plugin{{Name: "*"}}}
+		if filters := &settings.Profiles[i].Plugins.Filter; s.placer.isNeeded() {
+			filters.Enabled = append(filters.Enabled, config.Plugin{Name: s.placer.Name()})
+		}
 	}
-	err := s.build(settings, frameworkruntime.Registry{order.Name(): order.factory})
+	err := s.build(settings, frameworkruntime.Registry{order.Name(): order.factory, s.placer.Name(): s.placer.factory})
 	if err != nil {
 		return err
 	}

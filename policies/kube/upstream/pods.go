@@ -25,6 +25,8 @@ type pod struct {
 	// assumed is the object on a node, while the cache holds room for a pod that is not bound.
 	assumed   *corev1.Pod
 	preempted bool
+	// places are where it is bound or assumed, if the placer follows that node.
+	places []sim.Device
 }
 
 func (s *Scheduler) enqueue(made kube.Claim) {
@@ -137,7 +139,7 @@ func (s *Scheduler) assume(p *pod, node string) {
 func (s *Scheduler) bind(c sim.SchedulerControls, p *pod) {
 	object := new(*p.assumed)
 	object.Status.Phase, object.Status.NominatedNodeName, p.assumed = corev1.PodRunning, "", nil
-	c.Bind(p.Pod, s.nodes[object.Spec.NodeName].id)
+	c.Bind(p.Pod, s.nodes[object.Spec.NodeName].id, p.places...)
 	s.update(p, p.object, object)
 }
 

@@ -37,6 +37,7 @@ type Scheduler struct {
 	nextStart *int
 	profiles  []*profile
 	instances map[instance]fwk.Plugin
+	placer    *placer
 	// broken is why the scheduler could not be built.
 	broken error
 
@@ -78,7 +79,7 @@ func newScheduler(extra []Plugin) *Scheduler {
 // New returns a scheduler for one run of a configuration that Resolve has accepted with the same plugins.
 func New(config *kube.Config, extra ...Plugin) *Scheduler {
 	s := newScheduler(extra)
-	s.config, s.controller = config, kube.NewController(config)
+	s.config, s.controller, s.placer = config, kube.NewController(config), newPlacer(s, config)
 	if s.broken = s.start(); s.broken != nil {
 		return s
 	}
