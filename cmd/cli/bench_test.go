@@ -18,7 +18,7 @@ func BenchmarkReplay(b *testing.B) {
 		{"backlog-limits", "backlog", generate + "limit_factor=3"},
 		{"backlog-shares", "backlog", generate + "sizes=[{gpus: 0.13}, {gpus: 0.27}, {gpus: 0.5}, {gpus: 0.81}, {gpus: 1}, {gpus: 8, weight: 0.2}]"},
 	} {
-		for _, scheduler := range []string{"fifo", "backfill", "sjf", "kube", "kueue"} {
+		for _, scheduler := range []string{"fifo", "backfill", "sjf", "kube", "kueue", "volcano"} {
 			b.Run(variant.name+"/"+scheduler, func(b *testing.B) {
 				source, err := scenarios.Example(variant.example)
 				if err != nil {
@@ -30,6 +30,9 @@ func BenchmarkReplay(b *testing.B) {
 					if variant.name == "backlog" {
 						source.Overrides = append(source.Overrides, "manifests=[queues.yaml]")
 					}
+				}
+				if scheduler == "volcano" && variant.example == "backlog" {
+					source.Overrides = append(source.Overrides, "manifests=[volcano-scheduler.conf]")
 				}
 				scenario, err := scenarios.Load(b.Context(), source, cli.Policies())
 				if err != nil {
