@@ -17,6 +17,7 @@ var policies = []policy{
 	{"sjf", 15, false, scheduler("sjf")},
 	{"kube", 40, true, scheduler("kube")},
 	{"kueue+kube", 75, true, kueue},
+	{"volcano", 75, true, volcano},
 	{"kueue+kube+models", 150, false, everyModel},
 }
 
@@ -39,10 +40,18 @@ func kueue(w workload) []string {
 	return settings
 }
 
+// volcano gives the backlog preempt and reclaim.
+func volcano(w workload) []string {
+	if w.example != "backlog" {
+		return []string{"policy.scheduler=volcano"}
+	}
+	return []string{"policy.scheduler=volcano", "manifests=[volcano-scheduler.conf]"}
+}
+
 // everyModel has GPUs throttle in the afternoons, and a store that is sometimes saturated.
 func everyModel(w workload) []string {
 	return append(kueue(w), "fleet.h100.domains={rack: 4, block: 32}",
 		"classes=[{match: {}, image: {size: 10G}, read: 50MB/s}, {match: {team: a}, dataset: {size: 100G}}]",
 		"models.speed={reference: H200}", "models.fabric={levels: [{label: block, oversubscription: 2}]}",
-		"models.thermal={inlet_c: 33, daily_swing_c: 4}", fmt.Sprintf("models.storage={store: %dMB/s, cache: 1T}", 280*w.nodes))
+		"models.faults={}", "models.checkpoint={}", "models.thermal={inlet_c: 37, daily_swing_c: 4}", fmt.Sprintf("models.storage={store: %dMB/s, cache: 1T}", 280*w.nodes))
 }
