@@ -26,20 +26,23 @@ func (n *Nodes) Draft(node *Node) *Room {
 	return &n.room
 }
 
-type clearingKey struct {
-	kind *Kind
-	Clearing
-}
-
 func (n *Nodes) clearingView(kind *Kind, bound Clearing) *view {
-	key := clearingKey{kind, bound}
-	v := n.clearing[key]
-	if v == nil {
-		v = n.newView(kind)
-		if v.clearing, n.clearing[key] = &bound, v; bound.Groups == 0 {
-			v.vacancy = vacancyOf(kind)
+	for i, v := range kind.clearing {
+		if *v.clearing == bound {
+			kind.clearing[i], kind.clearing[i/2] = kind.clearing[i/2], v
+			return v
 		}
 	}
+	v := n.newView(kind)
+	if v.clearing = new(bound); bound.Groups == 0 {
+		v.vacancy = vacancyOf(kind)
+	}
+	if kind.clearing == nil {
+		n.clearing = append(n.clearing, kind)
+	}
+	// The last is among the least used.
+	const most = 32
+	kind.clearing = append(kind.clearing[:min(len(kind.clearing), most-1)], v)
 	return v
 }
 
@@ -64,6 +67,14 @@ func (n *Nodes) FirstThat(kind *Kind, bound Clearing, search *Search, works func
 	search.Enough = n.present
 	n.scan(v, search)
 	tasteful := bound.Scored && len(kind.Reach.tiers) > 1
+	if len(n.window) == 0 {
+		return nil
+	}
+	if !tasteful {
+		if likeliest := n.order[n.first(v, nil).position]; works(likeliest) {
+			return likeliest
+		}
+	}
 	for _, s := range n.window {
 		p := &v.pages[s.block]
 		for rest := s.nodes; rest != 0 && (tasteful || p.best.less(best)); rest &= rest - 1 {

@@ -17,6 +17,7 @@ type Kind struct {
 	Reach    *Reach
 	scorer
 	fitting  *view
+	clearing []*view
 	locality uint64
 }
 

@@ -93,7 +93,7 @@ type page struct {
 type cache struct {
 	fitting    []*Kind
 	preempting map[preemptingKey]*view
-	clearing   map[clearingKey]*view
+	clearing   []*Kind
 	bytes      int
 }
 
@@ -106,7 +106,10 @@ func (c *cache) forget() {
 	for _, kind := range c.fitting {
 		kind.fitting = nil
 	}
-	c.fitting, c.preempting, c.clearing, c.bytes = c.fitting[:0], map[preemptingKey]*view{}, map[clearingKey]*view{}, 0
+	for _, kind := range c.clearing {
+		kind.clearing = nil
+	}
+	c.fitting, c.preempting, c.clearing, c.bytes = c.fitting[:0], map[preemptingKey]*view{}, c.clearing[:0], 0
 }
 
 // The sizes of a page and of its ranks, and the most that the views may take.

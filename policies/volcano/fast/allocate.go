@@ -58,14 +58,15 @@ func (e *Engine) mayAllocate(j *job) bool {
 		needs = max(1, j.short()-int(j.counts[pipelined]))
 	}
 	// Even a turn that fails runs predicates, which bears on whether a nominee may preempt, and undoes hopes.
-	traces := j.hoping || j.nominees > 0 && e.config.Runs(volcano.Preempt)
+	traces := j.hoping || j.nominees > 0 && e.preempts
 	some := false
 	for _, set := range shape.Sets {
 		k, least := e.kind(set.Pod), set.Count-(shape.Pods-needs)
 		switch pods := max(1, least); {
 		case traces:
 			some = some || e.isAllocatable(j.queue, k, 1)
-		case e.isAllocatable(j.queue, k, pods) && e.fleet.Copies(k.Kind, pods) == pods:
+			e.hasRoom(k, 1) // To spare the turn a search.
+		case e.isAllocatable(j.queue, k, pods) && e.hasRoom(k, pods):
 			some = true
 		case least > 0:
 			e.fire(queueLimit, !e.isAllocatable(j.queue, k, pods))
@@ -124,6 +125,9 @@ func (e *Engine) allocateJob(j *job) (again bool) {
 
 // bestNode returns the best of a sample of the nodes that have room for a task, or nil. It moves the start on past the sample.
 func (e *Engine) bestNode(s *step, start *int) *node {
+	if s.kind.era == e.era && s.kind.mostCopies == 0 {
+		return nil
+	}
 	search := e.search(s.task, *start)
 	found := e.fleet.Best(s.kind.Kind, &search)
 	if found.Node == nil {
@@ -153,7 +157,7 @@ func (e *Engine) backfill() {
 	e.log = slices.DeleteFunc(e.log, func(s step) bool {
 		unpipelines := s.state == pipelined && s.kind.bestEffort && e.isValid(s.job)
 		if unpipelines {
-			s.hope = nil
+			s.hope, e.era = nil, e.era+1
 			e.move(s.task, pending, nil)
 		}
 		return unpipelines

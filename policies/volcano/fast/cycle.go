@@ -1,6 +1,7 @@
 package fast
 
 import (
+	"math"
 	"slices"
 
 	"github.com/rackcast/rackcast/internal/pqueue"
@@ -17,9 +18,10 @@ type cycle struct {
 	stirred bool
 	// changed are the jobs whose line, booking or phase may be out of date.
 	changed []*job
-	// log has the cycle's moves that still stand. moves counts all that were ever made.
-	log   []step
-	moves int64
+	// log has the cycle's moves that still stand.
+	log []step
+	// era changes whenever a turn, or anything between cycles, may have left a node more free room.
+	era int64
 	// start is where the next search of the nodes begins.
 	start int
 
@@ -55,8 +57,9 @@ func newCycle(e *Engine) cycle {
 // Cycle implements volcano.Engine.
 func (e *Engine) Cycle(outcome *volcano.Outcome) {
 	e.number++
+	e.era++
 	// Enqueue sees the moves of any action before it, so none of those can be skipped.
-	e.outcome, e.stirred = outcome, e.stirred || slices.Index(e.config.Actions, volcano.Enqueue) > 0
+	e.outcome, e.stirred = outcome, e.stirred || e.enqueuesLate
 	e.books.Settle()
 	for _, j := range e.changed {
 		if j.Group != nil {
@@ -165,6 +168,7 @@ func (e *Engine) commit(mark int, action string) (bound bool) {
 		e.touch(s.job)
 		e.count(s.rules)
 		if s.state == evicted {
+			e.era++
 			o.Evictions = append(o.Evictions, volcano.Eviction{Victim: s.Task, By: s.evictor.Group, Action: action})
 			continue
 		}
@@ -174,6 +178,21 @@ func (e *Engine) commit(mark int, action string) (bound bool) {
 		}
 	}
 	return bound
+}
+
+// hasRoom reports whether the fleet has free room for so many pods. It is for use between turns.
+func (e *Engine) hasRoom(k *kind, pods int) bool {
+	if k.era != e.era {
+		k.era, k.mostCopies = e.era, math.MaxInt
+	}
+	if pods > k.mostCopies {
+		return false
+	}
+	copies := e.fleet.Copies(k.Kind, pods)
+	if copies < pods {
+		k.mostCopies = copies
+	}
+	return copies == pods
 }
 
 // search returns a scan of the nodes that a task may use.

@@ -36,8 +36,8 @@ type Engine struct {
 	classes map[classKey]*class
 	// promised is the minResources of the jobs that overcommit counts as enqueued.
 	promised volcano.Amounts
-	// anyBestEffort is whether any pod so far has requested nothing.
-	anyBestEffort bool
+	// anyBestEffort is whether any pod so far has requested nothing, and anyFullNode whether any node has had all the pods that it may.
+	anyBestEffort, anyFullNode bool
 
 	cycle
 	fired [rules]int
@@ -53,6 +53,9 @@ type node struct {
 type kind struct {
 	*fit.Kind
 	request *volcano.Request
+	// mostCopies bounds how many the fleet has free room for, during an era.
+	mostCopies int
+	era        int64
 	// bestEffort is whether it requests nothing, and critical whether its PriorityClass is one of the system's.
 	bestEffort, preemptable, preempts, critical bool
 }

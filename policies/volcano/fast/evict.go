@@ -98,13 +98,13 @@ func (e *Engine) reconsider(q *queue, from quarry, after *job) {
 	e.refused = kept
 }
 
-// mayEvict reports whether a job's turn could leave a trace, by its queue's figures alone.
+// mayEvict reports whether a job's turn could leave a trace. Unlike allocate, it may use a node that is full of pods, if some are leaving.
 func (e *Engine) mayEvict(j *job, from quarry) bool {
-	if j.nominees > 0 {
+	if j.nominees > 0 && (from == ownQueue || from == otherQueues && e.preemptsLast) { // Its predicates run, which bears on preempt's next pass.
 		return true
 	}
 	for _, set := range j.Grant.Shape.Sets {
-		if k := e.kind(set.Pod); k.preempts && e.queueAllows(j, k, from) {
+		if k := e.kind(set.Pod); k.preempts && e.queueAllows(j, k, from) && (e.bound(j, from).Groups != 0 || e.anyFullNode || e.hasRoom(k, 1)) {
 			return true
 		}
 	}

@@ -84,10 +84,10 @@ func (e *Engine) move(t *task, to state, on *node) {
 		}
 		if on != nil {
 			e.fleet.Count(on.Node, t.kind.Kind, stages[to], +1)
+			e.anyFullNode = e.anyFullNode || on.SeenPodsLeft() < 1
 		}
 	}
 	t.state, t.node = to, on
-	e.moves++
 	j := t.job
 	if j == nil {
 		return

@@ -44,6 +44,9 @@ type profile struct {
 	// byWeight is whether the divider is proportion, and the others are its switches.
 	byWeight, ordersQueues, overuses, limits, preemptive bool
 
+	// enqueuesLate is whether any action precedes enqueue, and preemptsLast whether preempt follows reclaim.
+	enqueuesLate, preempts, preemptsLast bool
+
 	overcommitFactor float64
 	scoring          fit.Scoring
 }
@@ -82,6 +85,10 @@ func newProfile(s *volcano.Settings) profile {
 		overuses:      on(func(o *option) *bool { return o.EnabledOverused }, proportion),
 		limits:        on(func(o *option) *bool { return o.EnabledAllocatable }, proportion, capacity),
 		preemptive:    on(func(o *option) *bool { return o.EnablePreemptive }, proportion, capacity),
+
+		enqueuesLate: slices.Index(s.Actions, volcano.Enqueue) > 0,
+		preempts:     s.Runs(volcano.Preempt),
+		preemptsLast: slices.Index(s.Actions, volcano.Preempt) > slices.Index(s.Actions, volcano.Reclaim),
 
 		overcommitFactor: overcommitFactor(s.Plugin(volcano.Overcommit)), scoring: scoringOf(s),
 	}
