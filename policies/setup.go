@@ -155,6 +155,11 @@ func (s *Setup) Assumptions() []results.Assumption {
 	return slices.Concat(s.admission.plan.Assumptions, s.scheduler.plan.Assumptions)
 }
 
+// FixedFleet names a setting that cannot follow nodes out of service, or returns "".
+func (s *Setup) FixedFleet() string {
+	return cmp.Or(s.admission.plan.FixedFleet, s.scheduler.plan.FixedFleet)
+}
+
 // Quotas returns those that the admission meters, by sim.QuotaID.
 func (s *Setup) Quotas() []results.Quota { return s.admission.plan.Quotas }
 

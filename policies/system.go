@@ -27,6 +27,8 @@ type Setting struct {
 	Choice    Choice // With its defaults.
 	Fleet     *sim.Fleet
 	Manifests *manifests.Set
+	// Inventory is nil unless a template has resource claims.
+	Inventory *manifests.Inventory
 	// Teams and Queues name each sim.TeamID and sim.QueueID. A team's name is its namespace.
 	Teams, Queues []string
 	// Submitters are the distinct origins of the workload's jobs.
@@ -52,6 +54,8 @@ type Plan[Role sim.Listener] struct {
 	Uncovered   []string
 	Remarks     []string
 	Assumptions []results.Assumption
+	// FixedFleet, unless empty, names a setting that cannot follow nodes out of service.
+	FixedFleet string
 	// Quotas are those that an admission meters, by sim.QuotaID.
 	Quotas []results.Quota
 	// Shares names the queues whose shares a scheduler states, by their numbers.

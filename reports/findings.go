@@ -19,7 +19,7 @@ const notableShare = 0.005
 // findings says what the run shows. Each lead stands alone, as the terminal prints no more.
 func (r *run) findings() []page.Finding {
 	return said(r.idleGPUs(), r.overhead(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(),
-		r.borrowing(), r.preempting(), r.muchStopped(), r.powerUse(), r.throttling(), r.missingPrices())
+		r.borrowing(), r.preempting(), r.muchStopped(), r.faulting(), r.powerUse(), r.throttling(), r.missingPrices())
 }
 
 func (r *run) idleGPUs() page.Finding {

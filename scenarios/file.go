@@ -14,6 +14,7 @@ import (
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/manifests"
+	"github.com/rackcast/rackcast/sim/effects"
 	"github.com/rackcast/rackcast/sim/results"
 )
 
@@ -32,6 +33,8 @@ type Source struct {
 	Overrides []string
 	// Replicate, unless it is 0, asks for another draw of the workload. It is the same whatever the fleet and policy.
 	Replicate int
+	// Timeless says that only the jobs' requests will be used, so that a trace may have pods that never ran.
+	Timeless bool
 	// LoadGPUs, if not zero, is what a generator's load is a share of, in place of the fleet's GPUs.
 	LoadGPUs units.Milli
 }
@@ -63,9 +66,12 @@ type loader struct {
 	file      file
 	catalog   *catalog.Catalog
 	manifests *manifests.Set
+	claiming  claiming
 	// others are the problems in the files that the scenario names.
 	others  []error
 	remarks []string
+	// troubles is nil without the faults model.
+	troubles *effects.Troubles
 	// modelled are the assumptions of the models.
 	modelled []results.Assumption
 	reported []string // The formats that once has seen.

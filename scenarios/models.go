@@ -17,11 +17,13 @@ import (
 
 // modelsFile is the section that turns models on. Each is in a file of its own, named model_*.go.
 type modelsFile struct {
-	Speed   speedModel   `yaml:"speed"`
-	Sharing sharingModel `yaml:"sharing"`
-	Fabric  fabricModel  `yaml:"fabric"`
-	Storage storageModel `yaml:"storage"`
-	Thermal thermalModel `yaml:"thermal"`
+	Speed      speedModel      `yaml:"speed"`
+	Sharing    sharingModel    `yaml:"sharing"`
+	Fabric     fabricModel     `yaml:"fabric"`
+	Storage    storageModel    `yaml:"storage"`
+	Thermal    thermalModel    `yaml:"thermal"`
+	Faults     faultsModel     `yaml:"faults"`
+	Checkpoint checkpointModel `yaml:"checkpoint"`
 }
 
 // model is a model's settings.
@@ -37,7 +39,10 @@ type namedModel struct {
 
 // all lists the models in the order in which their effects act.
 func (m *modelsFile) all() []namedModel {
-	return []namedModel{{"speed", &m.Speed}, {"sharing", &m.Sharing}, {"fabric", &m.Fabric}, {"storage", &m.Storage}, {"thermal", &m.Thermal}}
+	return []namedModel{
+		{"faults", &m.Faults}, {"checkpoint", &m.Checkpoint},
+		{"speed", &m.Speed}, {"sharing", &m.Sharing}, {"fabric", &m.Fabric}, {"storage", &m.Storage}, {"thermal", &m.Thermal},
+	}
 }
 
 // models returns those that the file names, even with no settings, and the one that a divided pool implies.

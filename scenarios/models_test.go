@@ -118,7 +118,7 @@ models: {thermal: {inlet_c: 25, load_rise_c: 0, rise_c: 50, spread_c: 0, time_co
 func TestTheAfternoonThrottles(t *testing.T) {
 	took, _ := modelled(t, `
 fleet: [{nodes: 1, gpu: H100}]
-models: {thermal: {inlet_c: 33, daily_swing_c: 10}}`, "submit,duration,gpus\n2026-01-05T03:00:00Z,1800,8\n2026-01-05T15:00:00Z,1800,8\n")
+models: {thermal: {inlet_c: 36, daily_swing_c: 10}}`, "submit,duration,gpus\n2026-01-05T03:00:00Z,1800,8\n2026-01-05T15:00:00Z,1800,8\n")
 	if took[0] != 1800 || took[1] < 1850 {
 		t.Errorf("the jobs of the night and the afternoon took %v", took)
 	}
@@ -203,7 +203,7 @@ func TestAllModelsKeepTheBooksAndRepeat(t *testing.T) {
 fleet: [{nodes: 8, gpu: H100, domains: {rack: 3}}, {nodes: 6, gpu: V100}, {name: cpu, nodes: 1, cpu: 8}]
 workload: [{generate: {jobs: 4000, load: 0.6, duration: {median: 20m, max: 4h}, sizes: [{gpus: 0.5}, {gpus: 0}, {gpus: 1}, {gpus: 3, class: a}, {gpus: 20, class: b, weight: 0.2}]}}]
 classes: [{name: a, image: {size: 9G}, dataset: {size: 90G}, read: 1GB/s}, {name: b, dataset: {size: 2T}, read: 300MB/s}]
-models: {speed: {reference: A100-80GB}, fabric: , thermal: {inlet_c: 38, daily_swing_c: 5, rack_cap_w: 21000}, storage: {store: 5GB/s, cache: 100G, affinity: true}}`)}
+models: {speed: {reference: A100-80GB}, fabric: , thermal: {inlet_c: 42, daily_swing_c: 5, rack_cap_w: 21000}, storage: {store: 5GB/s, cache: 100G, affinity: true}}`)}
 	s, err := scenarios.Load(t.Context(), source, policies.Table{Schedulers: map[string]func(sim.Picker) sim.Scheduler{"fifo": classic.Backfill}, Placements: classic.Placements()})
 	if err != nil {
 		t.Fatal(err)
@@ -216,7 +216,7 @@ models: {speed: {reference: A100-80GB}, fabric: , thermal: {inlet_c: 38, daily_s
 		}
 		summary := &result.Summary
 		for _, cause := range []sim.Cause{sim.GPUType, sim.Interconnect, sim.Heat, sim.Storage} {
-			if summary.SlowdownHours[cause.String()] == 0 || summary.Jobs.Completed != 4000 || summary.Power.HottestC > 85.001 {
+			if summary.SlowdownHours[cause.String()] == 0 || summary.Jobs.Completed != 4000 || summary.Power.HottestC > 87.001 {
 				t.Errorf("%v: the slowdown is %v, %d jobs completed, and the power is %+v", cause, summary.SlowdownHours, summary.Jobs.Completed, summary.Power)
 			}
 		}

@@ -243,16 +243,12 @@ func (c EffectControls) Pause(job *Job, bucket Bucket) {
 
 // Resume undoes this effect's Pause. The job works again once no effect has it paused.
 func (c EffectControls) Resume(job *Job) {
-	if job.state != Running {
-		c.reject("resume job %d, which is not running", job.Index)
-	}
+	c.checkRunning("resume", job)
 	c.setPause(job, c.role, Useful)
 }
 
 // Save marks a running job's work so far as kept: a restart resumes from here.
 func (c EffectControls) Save(job *Job) {
-	if job.state != Running {
-		c.reject("save job %d, which is not running", job.Index)
-	}
+	c.checkRunning("save", job)
 	c.save(job)
 }

@@ -38,11 +38,15 @@ type Job struct {
 	firstStart         units.Time
 	onlyPod            [1]*Pod // Backs Pods, unless there are more.
 	progress
+	saves
 	waiter
 }
 
 // State returns where the job is in its life.
 func (j *Job) State() JobState { return j.state }
+
+// Live reports whether the job has yet to end.
+func (j *Job) Live() bool { return j.state != ended }
 
 // Job returns the live job in a slot.
 func (c *Cluster) Job(slot int) *Job { return c.jobs.At(slot) }
@@ -97,7 +101,7 @@ func (c *Cluster) start(job *Job) {
 }
 
 // stop moves a job to a state in which it waits. If it was running, it goes back to its last save.
-func (c *Cluster) stop(job *Job, state JobState) {
+func (c *Cluster) stop(job *Job, state JobState, grace units.Time) {
 	c.accrue(job)
 	wasRunning := job.state == Running
 	job.state = state
@@ -108,7 +112,7 @@ func (c *Cluster) stop(job *Job, state JobState) {
 	if wasRunning {
 		c.running--
 		job.Restarts++
-		c.rollBack(job)
+		c.saveOrRollBack(job, grace)
 		c.announce(Change{Kind: JobStopped, Job: job})
 	}
 }
@@ -139,7 +143,7 @@ func (c *Cluster) standing(job *Job) Standing {
 }
 
 func (c *Cluster) withdraw(job *Job, grace units.Time) {
-	c.stop(job, Withdrawing)
+	c.stop(job, Withdrawing, grace)
 	c.backlog.unblock(job)
 	job.refusal = Unstated
 	c.announce(Change{Kind: JobWithdrawn, Job: job})

@@ -102,9 +102,9 @@ func (c *Cluster) evict(pod *Pod, grace units.Time) {
 	switch {
 	case job.state != Running || job.bound >= job.Grant.Shape.Gang.Pods:
 	case c.config.ReplaceLostPods:
-		c.stop(job, Admitted)
+		c.stop(job, Admitted, grace)
 	default:
-		c.stop(job, Restarting)
+		c.stop(job, Restarting, grace)
 		c.stopPods(job, grace)
 	}
 }

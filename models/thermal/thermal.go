@@ -97,12 +97,14 @@ type Known struct {
 }
 
 const (
-	dumped = "nvidia-smi output in influxdata/telegraf"
-	mocked = "a mock profile in NVIDIA/k8s-test-infra, not a measurement"
+	dumped   = "nvidia-smi output in influxdata/telegraf"
+	captured = "nvidia-smi output in utkuozdemir/nvidia_gpu_exporter, as its temperature plus its margin"
+	mocked   = "a mock profile in NVIDIA/k8s-test-infra, not a measurement"
 )
 
 // ByName has the GPUs of the catalog for which there is a source.
 var ByName = map[string]Known{
 	"T4": {27, 85, dumped}, "A10G": {26, 88, dumped}, "A100-80GB": {67, 85, dumped},
-	"A100-40GB": {72, 83, mocked}, "H100": {95, 83, mocked}, "L40S": {45, 89, mocked}, "B200": {130, 85, mocked},
+	"H100": {70, 87, captured}, "H200": {78, 87, captured}, "L40S": {43, 88, captured},
+	"A100-40GB": {72, 83, mocked}, "B200": {130, 85, mocked},
 }

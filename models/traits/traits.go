@@ -24,7 +24,8 @@ type Traits struct {
 	Image   *Object  `yaml:"image"`
 	Dataset *Object  `yaml:"dataset"`
 	// Read is what each GPU must read to work at full speed.
-	Read *units.Bandwidth `yaml:"read"`
+	Read       *units.Bandwidth `yaml:"read"`
+	Checkpoint *Checkpoint      `yaml:"checkpoint"`
 	// GPUMemory is what it needs on each GPU or slice.
 	GPUMemory *units.Bytes `yaml:"gpu_memory"`
 	// MinShare is the least part of a GPU that a pod which asks for one GPU will take in its place.

@@ -81,6 +81,10 @@ type fetch struct {
 // waiter is a job in one of its runs.
 type waiter struct{ slot, index, stops, fetches int }
 
+func (w waiter) stillRuns(job *sim.Job) bool {
+	return job.State() == sim.Running && job.Index == w.index && job.Stops == w.stops
+}
+
 // NewStorage returns the effect for one run.
 func NewStorage(stores *Stores, fleet *sim.Fleet) *Storage {
 	s := &Storage{Stores: stores, dirty: newDirtyNodes(fleet), copies: make([]int, len(stores.Sizes)), share: 1, applied: 1}
@@ -180,7 +184,7 @@ func (s *Storage) finish(c sim.EffectControls, fetches *pqueue.Queue, upTo float
 			}
 		}
 		for _, w := range f.waiters {
-			if job := c.Job(w.slot); job.State() == sim.Running && job.Index == w.index && job.Stops == w.stops {
+			if job := c.Job(w.slot); w.stillRuns(job) {
 				if s.awaited.At(w.slot).fetches--; s.awaited.At(w.slot).fetches == 0 {
 					c.Resume(job)
 					s.dirty.notice(sim.Change{Job: job})

@@ -35,6 +35,7 @@ type Recorder struct {
 	quotas                    *quotas
 	power                     *powerMeter
 	shares                    shares
+	faults                    *Faults
 	losses                    losses
 	stops                     stops
 	tallies                   tallies
@@ -124,6 +125,7 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 		Drain: Drain{Duration: max(0, report.End-window.End).Seconds()},
 		Sizes: map[string]JobFigures{}, Teams: map[string]Team{}, Misfits: r.misfits.Commonest(),
 	}
+	s.Faults = r.faults
 	s.Power, result.Power = r.power.figures()
 	s.Queues, result.QueueUse = r.quotas.figures()
 	s.Shares, result.Shares = r.shares.figures()

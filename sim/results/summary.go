@@ -45,6 +45,7 @@ type Summary struct {
 	Preemptions *Preemptions     `json:"preemptions,omitempty"`
 	Shares      map[string]Share `json:"shares,omitempty"`
 	Power       *Power           `json:"power,omitempty"`
+	Faults      *Faults          `json:"faults,omitempty"`
 	// MostStopped has the jobs that were stopped a dozen times or more: the worst ten.
 	MostStopped []JobHistory `json:"most_stopped,omitempty"`
 	// Stuck is the jobs that a stalled run left, by cause.

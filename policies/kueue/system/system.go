@@ -47,6 +47,7 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Admission], error) {
 
 	var problems problem.List
 	if slices.Contains(layout.TopologyAware, true) {
+		plan.FixedFleet = "Kueue's topology-aware scheduling"
 		if !setting.OnKubernetes {
 			problems.Addf("policy.scheduler", "%s cannot keep pods to the topology domains that Kueue gives them; choose kube", setting.Choice.Scheduler)
 		}

@@ -63,7 +63,7 @@ var meanings = []struct {
 	{regexp.MustCompile(`^queues\..*_gpus$`), Meaning{GPUs, Neither}},
 	{regexp.MustCompile(`^power\..*_(kw|kwh|c)$`), Meaning{Count, Lower}},
 	{regexp.MustCompile(`_gpus$`), Meaning{GPUs, Lower}},
-	{regexp.MustCompile(`jobs|count$|growing$|unschedulable`), Meaning{Count, Lower}},
+	{regexp.MustCompile(`jobs|count$|interruptions$|growing$|unschedulable`), Meaning{Count, Lower}},
 }
 
 func meaningOf(group, field string) Meaning {
