@@ -51,6 +51,7 @@ type constraints struct {
 	needsGPU                        bool
 	gpuTypes, selector, tolerations string
 	templates                       string // Their indexes.
+	namespace                       string // Only if there are claims to find in it.
 	want
 }
 
@@ -83,7 +84,7 @@ func (l *loader) classify(s *Scenario) {
 		}
 	}
 	s.kinds.sort(s.Jobs, s.Policy.HasSystem() || len(l.file.Templates)+len(l.file.Classes) > 0 || s.kinds.limits != nil)
-	c := classifier{l, s, map[constraints]*constrained{}, make([]bool, len(l.file.Templates)), l.defaultClass(s.Jobs), isDivided(&s.Fleet) || l.classesChooseGPUs()}
+	c := classifier{l, s, map[constraints]*constrained{}, make([]bool, len(l.file.Templates)), l.defaultClass(s.Jobs), isDivided(&s.Fleet) || l.classesChooseGPUs() || l.claiming.objects != nil}
 	var ofKind []*constrained
 	for i := range s.kinds.all {
 		kind := &s.kinds.all[i]
@@ -94,6 +95,7 @@ func (l *loader) classify(s *Scenario) {
 	}
 	l.remarkUnused(c.used, s.Jobs)
 	l.remarkRounding(s)
+	l.checkNamedClaims(s)
 	if s.Policy.HasSystem() && l.err() == nil {
 		l.prepare(s, ofKind)
 	}
@@ -144,16 +146,19 @@ func (c *classifier) constraintsOf(from origin) *constrained {
 			c.used[i], matched, indexes = true, append(matched, i), binary.AppendUvarint(indexes, uint64(i))
 		}
 	}
-	key := constraints{r.GPUs > 0, strings.Join(r.GPUTypes, "|"), r.NodeSelector, strings.Join(r.Tolerations, " "), string(indexes), c.wantOf(from)}
+	key := constraints{r.GPUs > 0, strings.Join(r.GPUTypes, "|"), r.NodeSelector, strings.Join(r.Tolerations, " "), string(indexes), "", c.wantOf(from)}
+	if c.claiming.objects != nil {
+		key.namespace = jobs.Teams()[from.team]
+	}
 	shared := c.known[key]
 	if shared == nil {
-		shared = c.constrain(r, matched, key.want)
+		shared = c.constrain(r, matched, &key)
 		c.known[key] = shared
 	}
 	return shared
 }
 
-func (c *classifier) constrain(r *traces.Request, templates []int, w want) *constrained {
+func (c *classifier) constrain(r *traces.Request, templates []int, key *constraints) *constrained {
 	s, shared := c.scenario, &constrained{rounds: c.scenario.Policy.HasSystem()}
 	template := &manifests.Template{}
 	for _, i := range templates {
@@ -176,7 +181,13 @@ func (c *classifier) constrain(r *traces.Request, templates []int, w want) *cons
 	if reason := partOfAPool(shared.template, &s.Fleet, &s.Policy); reason != "" {
 		c.once("workload", "the node_selector %q %s", r.NodeSelector, reason)
 	}
-	if c.bySlices(shared, w); s.Policy.HasSystem() && shared.parcel == nil && shared.byResource() {
+	if r.GPUs > 0 && len(template.Spec.ResourceClaims) > 0 {
+		c.byClaims(shared, key.want, key.namespace)
+	} else {
+		shared.template.Spec.ResourceClaims = nil
+		c.bySlices(shared, key.want)
+	}
+	if s.Policy.HasSystem() && shared.parcel == nil && shared.byResource() {
 		remark := "A pod names one kind of GPU, so jobs that could use several makers' ask for " + shared.template.GPUResource +
 			"; give a gpu_type to those that should run elsewhere."
 		c.remarks = appendNew(c.remarks, remark)

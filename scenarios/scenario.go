@@ -84,6 +84,7 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 		return nil, err
 	}
 	l.note(l.manifests.AddDaemons(&s.Fleet))
+	l.publish(s)
 	if l.checkSelectors(&s.Fleet, setup); setup.HasSystem() {
 		l.checkNodeLabels(pools)
 	}

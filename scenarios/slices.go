@@ -22,8 +22,8 @@ type want struct {
 	// asked is the share that its trace gives, and least the share that it will take. Neither is over a whole GPU.
 	asked, least units.Milli
 	memory       units.Bytes
-	// several is whether its trace puts more than one in a pod.
-	several bool
+	// perPod is how many its trace puts in a pod, if it says.
+	perPod int
 }
 
 // parcel is what a job gets for each GPU that it asks for, or for so many, where that is not simply the GPU.
@@ -50,7 +50,10 @@ func (c *classifier) wantOf(from origin) (w want) {
 		return w
 	}
 	each := r.GPUs / units.Milli(max(r.Pods, 1))
-	w = want{profile: mig.Canonical(r.MIG), asked: min(each, units.Whole), least: min(each, units.Whole), several: r.Pods > 0 && each > units.Whole}
+	w = want{profile: mig.Canonical(r.MIG), asked: min(each, units.Whole), least: min(each, units.Whole)}
+	if r.Pods > 0 {
+		w.perPod = int(each / units.Whole)
+	}
 	for i := range c.file.Classes {
 		if class := &c.file.Classes[i]; class.has(c.scenario.Jobs, from) {
 			if w.memory = *cmp.Or(class.GPUMemory, &w.memory); class.MinShare != nil && each == units.Whole {
@@ -118,7 +121,7 @@ func (c *chooser) keepWhole(open []sim.PoolID) {
 	}
 }
 
-func (c *chooser) suits(o *offer) bool { return c.enough(o.memory()) && (!o.onlyOne || !c.several) }
+func (c *chooser) suits(o *offer) bool { return c.enough(o.memory()) && (!o.onlyOne || c.perPod < 2) }
 
 // countOf returns how many slices a pool has that suit the job and are the same to a pod as a given one.
 func (c *chooser) countOf(id sim.PoolID, like *offer) int64 {
@@ -184,7 +187,7 @@ func (c *chooser) refuse() {
 			name("whole GPUs", gpuMemory(c.scenario.Catalog, pool.GPUModel))
 		}
 		for _, o := range c.scenario.offersIn(id) {
-			if o.onlyOne && c.several {
+			if o.onlyOne && c.perPod > 1 {
 				o.resource += ", one to a pod"
 			}
 			name(o.resource, o.memory())

@@ -32,7 +32,7 @@ func (l *loader) prepare(s *Scenario, ofKind []*constrained) {
 		raise(&submitters[at].Most, d.part(1, 1))
 	}
 	if err := s.Policy.Prepare(policies.Setting{
-		Fleet: &s.Fleet, Manifests: l.manifests, Teams: s.Jobs.Teams(), Queues: s.Jobs.Queues(), Submitters: submitters,
+		Fleet: &s.Fleet, Manifests: l.manifests, Inventory: l.claiming.inventory, Teams: s.Jobs.Teams(), Queues: s.Jobs.Queues(), Submitters: submitters,
 	}); err != nil {
 		l.place("", err)
 		return

@@ -62,7 +62,6 @@ var unmodelledFields = [][2]string{
 	{"resources", "a pod's requests come from its job; remove it"},
 	{"overhead", "add it to the jobs' requests"},
 	{"runtimeClassName", "write the class's nodeSelector and tolerations here, and add its overhead to the jobs' requests"},
-	{"resourceClaims", "give the jobs gpus"},
 	{"volumes", "remove it, and write a volume's zone as a nodeSelector"},
 	{"nodeName", "select the node by the label " + corev1.LabelHostname},
 	{"priority", "name a PriorityClass with priorityClassName"},
@@ -98,7 +97,6 @@ func (l *loader) checkTemplates(setup policies.Setup) {
 			addBelow(l.Document, path, manifests.Faults(entry.template().Validate()))
 		}
 		checkRange(l, spec+"terminationGracePeriodSeconds", entry.Spec.TerminationGracePeriodSeconds, 0, maxGraceSeconds)
-		l.checkPodTerms(spec+"affinity.", entry.Spec.Affinity)
 		if name := entry.Spec.PriorityClassName; name != "" && l.manifests != nil && l.priorityClass(name) == nil {
 			var names []string
 			for _, class := range l.manifests.PriorityClasses {
@@ -130,27 +128,6 @@ func (l *loader) remarkIdleKeys(entry *templateEntry, setup policies.Setup) {
 			l.remarks = appendNew(l.remarks, fmt.Sprintf("Without %s, the templates' %s has no effect.", idle[group], key))
 		}
 	}
-}
-
-// checkPodTerms refuses the fields of pod affinity that the API server, not the scheduler, acts on.
-func (l *loader) checkPodTerms(path string, affinity *corev1.Affinity) {
-	if affinity == nil {
-		return
-	}
-	check := func(field string, rules *corev1.PodAffinity) {
-		if rules == nil {
-			return
-		}
-		terms := slices.Clone(rules.RequiredDuringSchedulingIgnoredDuringExecution)
-		for _, preferred := range rules.PreferredDuringSchedulingIgnoredDuringExecution {
-			terms = append(terms, preferred.PodAffinityTerm)
-		}
-		if slices.ContainsFunc(terms, func(t corev1.PodAffinityTerm) bool { return len(t.MatchLabelKeys)+len(t.MismatchLabelKeys) > 0 }) {
-			l.Addf(path+field, "matchLabelKeys and mismatchLabelKeys are not modelled; write the labels out in labelSelector")
-		}
-	}
-	check("podAffinity", affinity.PodAffinity)
-	check("podAntiAffinity", (*corev1.PodAffinity)(affinity.PodAntiAffinity))
 }
 
 func (l *loader) priorityClass(name string) *schedulingv1.PriorityClass {

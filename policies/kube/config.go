@@ -29,6 +29,8 @@ type Config struct {
 	// Namespaces has one for each sim.TeamID.
 	Namespaces []*corev1.Namespace
 	Quotas     *Quotas
+	// Inventory is nil unless some pods have resource claims.
+	Inventory *manifests.Inventory
 	// AllOrNothing is whether the pods of a gang are tried together.
 	AllOrNothing bool
 }

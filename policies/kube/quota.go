@@ -91,6 +91,8 @@ func limited(key corev1.ResourceName) (name corev1.ResourceName, fault string) {
 		return key, ""
 	case key == corev1.ResourceRequestsStorage:
 		return "", ""
+	case strings.HasSuffix(text, corev1.ResourceClaimsPerClass):
+		return key, ""
 	case strings.HasPrefix(text, corev1.DefaultResourceRequestsPrefix):
 		return corev1.ResourceName(strings.TrimPrefix(text, corev1.DefaultResourceRequestsPrefix)), ""
 	case strings.HasPrefix(text, "limits."):
@@ -176,7 +178,7 @@ func (q *Quotas) charges(job *sim.JobSpec, pod *sim.PodShape) (charges []charge)
 		case string(l.resource) == template.GPUResource:
 			amount = pod.Request.WholeGPUs() + pod.Request.Amount(extended)
 		default:
-			amount = pod.Request.Amount(extended)
+			amount = new(template.Requested(pod.Request)).Amount(extended) + template.Claims.DevicesOf(l.resource)
 		}
 		charges = append(charges, charge{index, amount})
 	}

@@ -141,6 +141,12 @@ func (c *Config) CheckProfile(document *manifests.Document, index int) (problems
 			problems = append(problems, document.Problemf(path+".plugins", "the filter %s is off, and Rackcast does not model pods on nodes that it would refuse; enable it", name))
 		}
 	}
+	for _, point := range [...]config.PluginSet{c.Plugins[index].PreFilter, c.Plugins[index].Filter, c.Plugins[index].Reserve, c.Plugins[index].PreBind} {
+		if c.Inventory != nil && !Runs(point, names.DynamicResources) {
+			problems = append(problems, document.Problemf(path+".plugins", "%s is off, so no resource claim would get its devices; enable it", names.DynamicResources))
+			break
+		}
+	}
 	args := Args[config.NodeResourcesFitArgs](&c.Settings.Profiles[index])
 	for _, name := range countedResources(c.Fleet) {
 		group, _, _ := strings.Cut(name, "/")

@@ -45,15 +45,14 @@ var (
 		"PodDisruptionBudget.policy": "disruption budgets, which change the victims of a preemption",
 		"node.k8s.io":                "runtime classes, which add overhead and constraints to pods",
 		"autoscaling":                "the scaling of services",
-		"resource.k8s.io":            "dynamic resource allocation",
-		"resource.nvidia.com":        "dynamic resource allocation",
+		"resource.nvidia.com":        "NVIDIA's ComputeDomains",
 		"scheduling.x-k8s.io":        "the objects of scheduler-plugins; for coscheduling's gangs, set policy.gangs to all-or-nothing",
 		"karpenter.sh":               "Karpenter",
 		"karpenter.k8s.aws":          "Karpenter",
 		"eks.amazonaws.com":          "Karpenter",
 	}
 	// namespaced are the modelled kinds that live in a namespace.
-	namespaced = wordSet("ResourceQuota LimitRange DaemonSet LocalQueue PodGroup")
+	namespaced = wordSet("ResourceQuota LimitRange DaemonSet LocalQueue PodGroup ResourceClaim ResourceClaimTemplate")
 	// sharing matches the settings of NVIDIA's device plugin and MIG manager, inside a file that is not one of theirs.
 	sharing = regexp.MustCompile(`(?m)^\s*(timeSlicing|mps|mig-configs):`)
 )

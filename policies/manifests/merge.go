@@ -48,6 +48,9 @@ func (t *Template) Merged(other *corev1.PodTemplateSpec) *Template {
 			return a.TopologyKey == b.TopologyKey && a.WhenUnsatisfiable == b.WhenUnsatisfiable
 		})
 	}), more.TopologySpreadConstraints...)
+	spec.ResourceClaims = append(slices.DeleteFunc(slices.Clone(spec.ResourceClaims), func(a corev1.PodResourceClaim) bool {
+		return slices.ContainsFunc(more.ResourceClaims, func(b corev1.PodResourceClaim) bool { return a.Name == b.Name })
+	}), more.ResourceClaims...)
 	spec.Affinity = both(spec.Affinity, more.Affinity, bothAffinities)
 	return &merged
 }

@@ -22,6 +22,8 @@ type Template struct {
 	GPUResource string
 	// GPUModels, if any, are the catalog names that its gpu_type accepts.
 	GPUModels []string
+	// Claims, if not nil, bring its pods their GPUs, and it has no GPUResource.
+	Claims *Claims
 }
 
 // TemplateOf returns the template of a pod.
@@ -48,7 +50,7 @@ func (t *Template) Grace() units.Time {
 // PodSpec returns the spec of a pod that makes the given request. It shares the template's maps and slices.
 func (t *Template) PodSpec(fleet *sim.Fleet, request sim.Resources) corev1.PodSpec {
 	spec := t.Spec
-	spec.Containers = []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Requests: ResourceList(fleet, request, t.GPUResource)}}}
+	spec.Containers = []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Requests: ResourceList(fleet, t.Requested(request), t.GPUResource)}}}
 	return spec
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/policies"
@@ -21,7 +22,7 @@ import (
 func New(plugins ...upstream.Plugin) policies.System[sim.Scheduler] {
 	return policies.System[sim.Scheduler]{
 		Upstream: kube.Release,
-		Groups:   []string{kube.Group},
+		Groups:   []string{kube.Group, resourceapi.GroupName},
 		Prepare: func(setting *policies.Setting) (*policies.Plan[sim.Scheduler], error) {
 			return prepare(setting, plugins)
 		},
@@ -33,7 +34,7 @@ func New(plugins ...upstream.Plugin) policies.System[sim.Scheduler] {
 func prepare(setting *policies.Setting, plugins []upstream.Plugin) (*policies.Plan[sim.Scheduler], error) {
 	config := &kube.Config{
 		Fleet: setting.Fleet, Namespaces: kube.Namespaces(setting.Manifests, setting.Teams),
-		AllOrNothing: setting.Choice.Gangs == policies.AllOrNothing,
+		AllOrNothing: setting.Choice.Gangs == policies.AllOrNothing, Inventory: setting.Inventory,
 	}
 	document, err := configure(config, setting.Manifests, plugins)
 	if err != nil {
@@ -55,6 +56,11 @@ func prepare(setting *policies.Setting, plugins []upstream.Plugin) (*policies.Pl
 	}
 	if slices.ContainsFunc(setting.Fleet.Pools, func(pool sim.Pool) bool { return pool.Division.Overlaps() }) {
 		plan.Uncovered = append(plan.Uncovered, "dynamic MIG")
+	}
+	if slices.ContainsFunc(templates, func(template *manifests.Template) bool { return template.Claims != nil }) {
+		plan.Uncovered = append(plan.Uncovered, "resource claims")
+	} else {
+		config.Inventory = nil
 	}
 	var problems problem.List
 	config.Quotas, plan.Remarks, problems = kube.ReadQuotas(setting.Manifests, setting.Fleet, config.Namespaces)

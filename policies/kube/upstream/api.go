@@ -2,12 +2,15 @@ package upstream
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourceapi "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
 	coreinformers "k8s.io/client-go/informers/core/v1"
+	resourceinformers "k8s.io/client-go/informers/resource/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
@@ -18,9 +21,10 @@ import (
 // api stands in for the API server. Its informers never start: each change goes
 // straight to their stores and handlers, the scheduler's own among them.
 type api struct {
-	client      *fake.Clientset
-	informers   informers.SharedInformerFactory
-	pods, nodes *feed
+	client              *fake.Clientset
+	informers           informers.SharedInformerFactory
+	pods, nodes, claims *feed
+	versions            int
 	// deleted and unnominated name the pods for which plugins have asked that, since they were last emptied.
 	deleted, unnominated []string
 }
@@ -35,7 +39,29 @@ func newAPI() *api {
 	byNamespace := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}
 	a.pods = a.newFeed(&corev1.Pod{}, coreinformers.NewPodInformer(a.client, corev1.NamespaceAll, 0, byNamespace))
 	a.nodes = a.newFeed(&corev1.Node{}, coreinformers.NewNodeInformer(a.client, 0, cache.Indexers{}))
+	a.claims = a.newFeed(&resourceapi.ResourceClaim{}, resourceinformers.NewResourceClaimInformer(a.client, corev1.NamespaceAll, 0, byNamespace))
+	a.client.AddReactor("update", "resourceclaims", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		return true, a.updateClaim(action.(clienttesting.UpdateAction).GetObject().(*resourceapi.ResourceClaim)).DeepCopy(), nil
+	})
 	return a
+}
+
+func (a *api) nextVersion() string {
+	a.versions++
+	return strconv.Itoa(a.versions)
+}
+
+// updateClaim stores a changed copy of a claim, and returns it.
+func (a *api) updateClaim(claim *resourceapi.ResourceClaim) *resourceapi.ResourceClaim {
+	old, _, err := a.claims.GetStore().Get(claim)
+	must(err)
+	claim.ResourceVersion = a.nextVersion()
+	a.claims.update(old.(runtime.Object), claim)
+	return claim
+}
+
+func (a *api) slices() cache.Store {
+	return a.informers.Resource().V1().ResourceSlices().Informer().GetStore()
 }
 
 func (a *api) newFeed(kind runtime.Object, informer cache.SharedIndexInformer) *feed {

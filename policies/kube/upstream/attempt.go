@@ -94,12 +94,16 @@ func (s *Scheduler) cycle(t *trial, p *pod) (placed, keepsNominations bool) {
 	}
 
 	s.placer.place(t, next)
+	s.conceal(p, next.node)
 	s.assume(p, next.node)
 	if t.steps = append(t.steps, next); t.diagnosis != nil {
 		return true, false
 	}
 	next.reserved = true
-	return s.passes(t, p, t.profile.RunReservePluginsReserve(s.ctx, next.state, p.assumed, next.node)), false
+	if placed = s.passes(t, p, t.profile.RunReservePluginsReserve(s.ctx, next.state, p.assumed, next.node)); placed && p.hasClaims() {
+		s.readAllocation(t, next)
+	}
+	return placed, false
 }
 
 // check ends the run if a plugin has failed, as opposed to refusing.
@@ -157,6 +161,7 @@ func (s *Scheduler) undo(t *trial) {
 		}
 		must(s.real.Cache.ForgetPod(quiet, step.assumed))
 		step.assumed, step.places = nil, nil
+		s.reveal(step.pod)
 		s.restoreNomination(step.pod)
 		for _, victim := range step.victims {
 			if victim.assumed != nil {

@@ -25,6 +25,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies/kube"
 )
 
 // Plugin is an out-of-tree scheduler plugin, as kube-scheduler's own app.WithPlugin takes it.
@@ -108,6 +109,7 @@ func (s *Scheduler) start() error {
 	settings, order := s.config.Settings.DeepCopy(), &tieBreaker{s: s}
 	for i := range settings.Profiles {
 		settings.Profiles[i].Plugins.QueueSort = config.PluginSet{Enabled: []config.Plugin{{Name: order.Name()}}, Disabled: []config.Plugin{{Name: "*"}}}
+		kube.Args[config.DynamicResourcesArgs](&settings.Profiles[i]).FilterTimeout = nil // It runs on the wall clock.
 		if filters := &settings.Profiles[i].Plugins.Filter; s.placer.isNeeded() {
 			filters.Enabled = append(filters.Enabled, config.Plugin{Name: s.placer.Name()})
 		}

@@ -8,22 +8,25 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	fwk "k8s.io/kube-scheduler/framework"
 
-	"github.com/rackcast/rackcast/policies/kube"
 	"github.com/rackcast/rackcast/sim"
 )
 
 // placer is a filter for the pools in which counts do not tell what fits: it follows which places each pod has.
-// It stands for whatever makes MIG instances on demand.
+// It stands for whatever makes MIG instances on demand, and keeps a pod that asks for GPUs by number off those that claims hold.
 type placer struct {
 	s *Scheduler
 	// divisions is by pool, and nil where counts are enough.
 	divisions []*sim.Division
 }
 
-func newPlacer(s *Scheduler, config *kube.Config) *placer {
+func newPlacer(s *Scheduler) *placer {
+	config := s.config
 	p := &placer{s, make([]*sim.Division, len(config.Fleet.Pools))}
 	for id := range config.Fleet.Pools {
-		if pool := &config.Fleet.Pools[id]; pool.Division.Overlaps() {
+		switch pool, published := &config.Fleet.Pools[id], len(s.published(sim.PoolID(id))) > 0; {
+		case published && pool.Division == nil:
+			p.divisions[id] = sim.NewDivision(slices.Repeat([]bool{true}, int(pool.Node.WholeGPUs())), nil, nil)
+		case published || pool.Division.Overlaps():
 			p.divisions[id] = pool.Division
 		}
 	}

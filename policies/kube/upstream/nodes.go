@@ -28,6 +28,9 @@ func (s *Scheduler) openNode(id sim.NodeID) {
 	}
 	n, pool := &node{id: id, object: manifests.Node(fleet, id)}, &fleet.Pools[id.Pool]
 	s.nodes[n.object.Name] = n
+	if slice := s.config.Inventory.Slice(fleet, id); slice != nil {
+		must(s.api.slices().Add(slice))
+	}
 	s.api.nodes.add(n.object)
 	for i, request := range pool.Daemons {
 		name := fmt.Sprintf("daemon-%d-%s", i, n.object.Name)
@@ -63,6 +66,9 @@ func (s *Scheduler) removeNode(id sim.NodeID) {
 	for _, daemon := range n.daemons {
 		must(s.api.pods.GetStore().Delete(daemon))
 		must(s.real.Cache.RemovePod(quiet, daemon))
+	}
+	if slice := s.config.Inventory.Slice(s.config.Fleet, id); slice != nil {
+		must(s.api.slices().Delete(slice))
 	}
 	delete(s.nodes, n.object.Name)
 	s.api.nodes.delete(n.object)

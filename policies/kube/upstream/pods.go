@@ -37,6 +37,7 @@ func (s *Scheduler) enqueue(made kube.Claim) {
 		p := &pod{Pod: simulated, object: s.newObject(simulated, c), claim: c}
 		c.pods = append(c.pods, p)
 		*s.bySlot.At(p.Slot), s.byUID[p.object.UID] = p, p
+		s.createClaims(p)
 		s.api.pods.add(p.object)
 		s.keepOutOfQueue(p)
 	}
@@ -119,8 +120,7 @@ func mergeLabelKeys(object *corev1.Pod) {
 
 // update publishes a changed copy of a pod's object, as a change from old.
 func (s *Scheduler) update(p *pod, old, object *corev1.Pod) {
-	s.versions++
-	object.ResourceVersion, p.object = strconv.Itoa(s.versions), object
+	object.ResourceVersion, p.object = s.api.nextVersion(), object
 	s.api.pods.update(old, object)
 }
 
@@ -177,6 +177,7 @@ func (s *Scheduler) deletePod(p *pod) {
 	}
 	delete(s.claims, p.claim)
 	s.api.pods.delete(p.object)
+	s.deleteClaims(p)
 	delete(s.byUID, p.object.UID)
 	*s.bySlot.At(p.Slot) = nil
 }

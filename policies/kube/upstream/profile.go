@@ -69,6 +69,12 @@ func (p *profile) RunFilterPluginsWithNominatedPods(ctx context.Context, state f
 	case node.Spec.Unschedulable:
 		return refuse(names.NodeUnschedulable)
 	}
+	if incoming := p.s.byUID[pod.UID]; incoming.hasClaims() {
+		// The allocator would say the same, once it had tried every order of the free devices.
+		if _, fits := p.s.placer.choose(incoming, info.Node().Name, info.GetPods(), nil); !fits || !slices.Contains(p.pools, p.s.nodes[info.Node().Name].id.Pool) {
+			return refuse(names.DynamicResources)
+		}
+	}
 	status := p.Framework.RunFilterPluginsWithNominatedPods(ctx, state, pod, info)
 	if hopeful := status.IsSuccess() || status.Code() == fwk.Unschedulable; hopeful && !slices.Contains(p.pools, p.s.nodes[info.Node().Name].id.Pool) {
 		return refuse(names.NodeResourcesFit)

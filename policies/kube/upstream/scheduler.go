@@ -47,7 +47,6 @@ type Scheduler struct {
 	// claims are those that are not yet bound, and waiting those of them that a Permit plugin holds.
 	claims    map[*claim]struct{}
 	waiting   []*trial
-	versions  int
 	lastStart time.Time
 	preempted int
 }
@@ -79,12 +78,18 @@ func newScheduler(extra []Plugin) *Scheduler {
 // New returns a scheduler for one run of a configuration that Resolve has accepted with the same plugins.
 func New(config *kube.Config, extra ...Plugin) *Scheduler {
 	s := newScheduler(extra)
-	s.config, s.controller, s.placer = config, kube.NewController(config), newPlacer(s, config)
+	s.config, s.controller = config, kube.NewController(config)
+	s.placer = newPlacer(s)
 	if s.broken = s.start(); s.broken != nil {
 		return s
 	}
 	for _, namespace := range config.Namespaces {
 		must(s.api.informers.Core().V1().Namespaces().Informer().GetStore().Add(namespace))
+	}
+	if config.Inventory != nil {
+		for _, class := range config.Inventory.Classes {
+			must(s.api.informers.Resource().V1().DeviceClasses().Informer().GetStore().Add(class))
+		}
 	}
 	for id := range config.Fleet.Pools {
 		for number := range config.Fleet.Pools[id].Nodes {
