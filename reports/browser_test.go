@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -126,6 +127,16 @@ func TestBrowserLayout(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestBrowserPrintsAPlanOnOnePage(t *testing.T) {
+	page := openPage(t, must(RenderPlan(awkwardPlan(t, scenarios.PlanFile{Growth: []string{"0,20%,50%,100%"}})))[0].Data)
+	for _, paper := range []chromedp.PaperSize{chromedp.PaperA4, chromedp.PaperLetter} {
+		pdf := must(chromedp.Run(page.ctx, chromedp.PrintToPDF(chromedp.PDFPaper(paper))))
+		if pages := regexp.MustCompile(`/Type\s*/Page\b`).FindAll(pdf, -1); len(pages) != 1 {
+			t.Errorf("on paper of %v it takes %d pages", paper, len(pages))
+		}
 	}
 }
 

@@ -110,8 +110,8 @@ func (p purchase) caveats() []page.Finding {
 		if a.Irregular && a.Presumed > 0 {
 			irregular = append(irregular, growthLabel(a))
 		}
-		if a.Best != nil {
-			unfit = max(unfit, a.Best.Unschedulable)
+		if f := shown(a); f != nil && f.Sheds == "" {
+			unfit = max(unfit, f.Unschedulable)
 		}
 		if a.Best != nil && a.Best.Confidence < fairlySure {
 			narrow = append(narrow, growthLabel(a))
@@ -268,9 +268,10 @@ func (p purchase) sureness(f *plan.Fleet) string {
 	if f.Binds.Fresh == nil {
 		return ""
 	}
+	missed := f.Replicates - f.Binds.HeldIn
 	return sentences(
 		when(!f.Confidence.IsEmpty(), "Confidence that it passes on average: "+confidence(f.Confidence)+"."),
-		when(f.Binds.HeldIn < f.Replicates, fmt.Sprintf("Taken singly, %d of %d draws miss that limit.", f.Replicates-f.Binds.HeldIn, f.Replicates)))
+		when(missed > 0, fmt.Sprintf("Taken singly, %d of %d draws %s that limit.", missed, f.Replicates, cmp.Or(when(missed == 1, "misses"), "miss"))))
 }
 
 func confidence(value figure.Value) string {

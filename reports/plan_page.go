@@ -13,13 +13,13 @@ import (
 	"github.com/rackcast/rackcast/sim/results"
 )
 
-// RenderPlan draws a plan's report.html. The answer comes first and fits a page; what backs it follows.
+// RenderPlan draws a plan's report.html. The answer comes first and prints as one page; what backs it follows on screen.
 func RenderPlan(from *plan.Plan) ([]File, error) {
 	p := purchase{from}
 	scope := p.scope()
 	report := page.Page{
 		Kind: "Capacity plan", Title: p.title(), Subtitle: strings.ToUpper(scope[:1]) + scope[1:], Caveats: p.caveats(), Doubt: p.doubt(),
-		Source: p.title() + " · planned by Rackcast " + p.Summary.Inputs.Rackcast,
+		Source: p.title() + " · planned by Rackcast " + p.Summary.Inputs.Rackcast, Omitted: "On screen, report.html also has the evidence, inputs and assumptions.",
 	}
 	for i := range p.Answers {
 		findings := p.findings(&p.Answers[i])
@@ -38,15 +38,16 @@ func RenderPlan(from *plan.Plan) ([]File, error) {
 		}})
 	}
 	if table := p.checkTable(); len(table.Rows) > 0 {
-		report.Sections = append(report.Sections, page.Section{ID: "evidence", Title: "The evidence", Blocks: []page.Block{
+		report.Sections = append(report.Sections, page.Section{ID: "evidence", Title: "The evidence", ScreenOnly: true, Blocks: []page.Block{
 			{Table: table, Note: "Each fleet's figure is the one nearest its limit, or furthest past it; " + plan.File + " has them all." +
 				when(p.Replicates > 1, " The interval is for the mean of all its draws.")},
 		}})
 	}
 	if quotas, note := p.quotaTable(mostQueueRows); len(quotas.Rows) > 0 {
-		report.Sections = append(report.Sections, page.Section{ID: "quotas", Title: "Quotas to set", Blocks: []page.Block{{
+		report.Sections = append(report.Sections, page.Section{ID: "quotas", Title: "Quotas to set", ScreenOnly: true, Blocks: []page.Block{{
 			Text: "The answer holds with these quotas, which follow the size of the fleet.", Table: quotas, Note: note,
 		}}})
+		report.Omitted = "The answer needs the queues' quotas changed. On screen, report.html lists them, with the evidence, inputs and assumptions."
 	}
 	report.Sections = append(report.Sections, p.inputs())
 	return report.Render()
@@ -234,6 +235,6 @@ func (p purchase) inputs() page.Section {
 	summary.Inputs.Assumptions = slices.Concat(p.Assumptions, summary.Inputs.Assumptions)
 	section := newRun(&results.Result{Summary: summary}).inputsSection()
 	section.Blocks = slices.DeleteFunc(section.Blocks, func(block page.Block) bool { return block.Heading == "Fleet" })
-	section.Blocks[0].Terms = terms
+	section.Blocks[0].Terms, section.ScreenOnly = terms, true
 	return section
 }

@@ -28,6 +28,8 @@ type Page struct {
 	Doubt             string // How far the figures can be trusted.
 	Sections          []Section
 	Source            string // Signs the page and each PNG.
+	// Omitted, if set, makes the page print as one sheet, on which it stands for the sections that are ScreenOnly.
+	Omitted string
 }
 
 // Finding is a sentence that stands alone, and what backs it.
@@ -38,8 +40,9 @@ type Figure struct{ Label, Value, Note string }
 
 // Section is a part of the page.
 type Section struct {
-	ID, Title string
-	Blocks    []Block
+	ID, Title  string
+	Blocks     []Block
+	ScreenOnly bool
 }
 
 // Block is a part of a section. Those of its fields that are set are shown, in this order.
