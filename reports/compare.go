@@ -97,9 +97,9 @@ func comparisonCaveats(c *study.Comparison) (caveats []page.Finding) {
 			})
 		}
 	}
-	if !slices.ContainsFunc(c.Variants, func(side study.Side) bool { return side.Summary.Jobs.Unschedulable == 0 }) {
-		caveats = append(caveats, page.Finding{Lead: "Every variant has jobs that could never fit, which are in no wait.", Detail: "`rackcast validate` gives the reasons."})
-	}
+	caveats = append(caveats, said(
+		keptQuotas(slices.ContainsFunc(c.Variants, func(side study.Side) bool { return study.KeepsQuotas(c.Variants[0].Summary, side.Summary) })),
+		commonMisfits(!slices.ContainsFunc(c.Variants, func(side study.Side) bool { return side.Summary.Jobs.Unschedulable == 0 })))...)
 	for _, contrast := range c.Contrasts {
 		if !contrast.SameDemand {
 			caveats = append(caveats, page.Finding{
@@ -109,6 +109,17 @@ func comparisonCaveats(c *study.Comparison) (caveats []page.Finding) {
 		}
 	}
 	return caveats
+}
+
+func keptQuotas(holds bool) page.Finding {
+	return page.Finding{
+		Lead:   when(holds, "The fleet changes size and the queues' quotas do not, so added nodes may stand idle; `rackcast plan` scales the quotas with it."),
+		Detail: "To do so here, set both in each of the study section's variants.",
+	}
+}
+
+func commonMisfits(holds bool) page.Finding {
+	return page.Finding{Lead: when(holds, "Every variant has jobs that could never fit, which are in no wait."), Detail: "`rackcast validate` gives the reasons."}
 }
 
 // changeClause says how a figure moved: "mean wait from 2 h to 1.2 h".

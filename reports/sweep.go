@@ -89,10 +89,12 @@ func (s *sweep) caveats() []page.Finding {
 			Detail: "Their waits cannot be trusted, so they pass no requirement and are on no front. Charts draw them hollow.",
 		}
 	}
-	return said(sheds, page.Finding{
-		Lead:   when(s.Cost.Unit != figure.Dollars, "A pool has no price, so GPU-hours of capacity stand in for cost."),
-		Detail: "That counts every kind of GPU alike.",
-	})
+	return said(sheds,
+		keptQuotas(slices.ContainsFunc(s.Points, func(p study.Point) bool { return p.KeepsQuotas })),
+		commonMisfits(!slices.ContainsFunc(s.Points, func(p study.Point) bool { return p.Unschedulable == 0 })), page.Finding{
+			Lead:   when(s.Cost.Unit != figure.Dollars, "A pool has no price, so GPU-hours of capacity stand in for cost."),
+			Detail: "That counts every kind of GPU alike.",
+		})
 }
 
 // outcome says what a variant costs and gives.

@@ -77,3 +77,46 @@ policy: {admission: kueue, scheduler: kube}`,
 		}
 	}
 }
+
+func TestStudiesSayWhenQuotasDoNotFollowTheFleet(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"queues.yaml":   cohortOf(map[string]int{"a": 8}),
+		"jobs.csv":      "submit,duration,gpus,team\n0,1h,8,a\n0,1h,8,a\n0,1h,64,a\n",
+		"scenario.yaml": "{fleet: [{nodes: 1, gpu: H100}], workload: [{trace: jobs.csv}], manifests: [queues.yaml], policy: {admission: kueue}}",
+	})
+	for _, command := range []string{"compare", "sweep"} {
+		for flags, warns := range map[string]bool{
+			"--vary=fleet.0.nodes=1,2":                    true,
+			"--vary=fleet.0.nodes=1,2 --set=manifests=[]": false,
+			"--vary=policy.scheduler=fifo,sjf":            false,
+		} {
+			_, stdout, stderr := execute(t.Context(), cli.Policies(),
+				append([]string{command, filepath.Join(dir, "scenario.yaml"), "--replicates=1", "--no-report", "-o", t.TempDir()}, strings.Fields(flags)...)...)
+			if strings.Contains(stdout, "the queues' quotas do not") != warns || !strings.Contains(stdout, "Every variant has jobs that could never fit") {
+				t.Errorf("%s %s prints %s%s", command, flags, stdout, stderr)
+			}
+		}
+	}
+}
+
+func TestMatchLabelKeysKeepsEachJobApartFromItselfAlone(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"jobs.csv": "submit,duration,gpus,pods\n0,1h,2,2\n0,1h,2,2\n",
+		"scenario.yaml": `fleet: [{nodes: 2, gpu: H100}]
+workload: [{trace: jobs.csv}]
+policy: {scheduler: kube}
+templates:
+  - spec:
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {}, matchLabelKeys: [job-name]}]`,
+	})
+	const keys = "templates.0.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.0.matchLabelKeys"
+	for override, want := range map[string]float64{"seed=1": 3600, keys + "=null": 7200} {
+		_, stdout, stderr := execute(t.Context(), cli.Policies(), "run", filepath.Join(dir, "scenario.yaml"), "--set", override, "--json", "--no-report", "-o", t.TempDir())
+		var s results.Summary
+		if err := json.Unmarshal([]byte(stdout), &s); err != nil || s.Makespan != want {
+			t.Errorf("with %s the jobs end at %v, want %v: %v %s", override, s.Makespan, want, err, stderr)
+		}
+	}
+}

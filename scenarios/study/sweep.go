@@ -47,6 +47,10 @@ type Point struct {
 	Estimates map[string]figure.Estimate `json:"estimates"`
 	Checks    []figure.Check             `json:"checks,omitempty"`
 	Sheds     string                     `json:"sheds,omitempty"`
+	// Unschedulable counts the jobs of replicate 0 that could never fit.
+	Unschedulable int `json:"unschedulable"`
+	// KeepsQuotas says that it has the first variant's quotas on a fleet of another size.
+	KeepsQuotas bool `json:"-"`
 	// Workload numbers the distinct workloads from 0. Each has a Pareto front of its own.
 	Workload int `json:"workload"`
 	// Pareto says that it sheds no work, and that no other such variant is as good on both means and better on one.
@@ -120,6 +124,8 @@ func (s *Sweep) add(variant *Variant, sample figure.Sample) {
 	for _, requirement := range s.Design.Requirements {
 		point.Checks = append(point.Checks, requirement.Check(sample)...)
 	}
+	point.Unschedulable = sample.Runs[0].Jobs.Unschedulable
+	point.KeepsQuotas = len(s.Summaries) > 0 && KeepsQuotas(s.Summaries[0], sample.Runs[0])
 	if point.Estimates[dollars.Path].Mean.IsEmpty() {
 		s.Cost = fleetHours
 	}

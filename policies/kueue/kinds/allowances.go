@@ -11,18 +11,22 @@ import (
 )
 
 // Allowances lists the quotas and limits of every ClusterQueue and Cohort.
-func Allowances(set *manifests.Set) (all []policies.Allowance, err error) {
+func Allowances(set *manifests.Set) ([]policies.Allowance, error) {
 	l := newLoader(&policies.Setting{Manifests: set})
 	if l.read(); len(l.problems) > 0 {
 		return nil, manifests.Join(l.problems)
 	}
+	return l.allowances(), nil
+}
+
+func (l *loader) allowances() (all []policies.Allowance) {
 	for _, queue := range l.config.Queues {
 		all = append(all, l.allowancesOf("ClusterQueue", queue.Name, queue.Spec.ResourceGroups)...)
 	}
 	for _, cohort := range l.config.Cohorts {
 		all = append(all, l.allowancesOf("Cohort", cohort.Name, cohort.Spec.ResourceGroups)...)
 	}
-	return all, nil
+	return all
 }
 
 func (l *loader) allowancesOf(kind, name string, groups []kueueapi.ResourceGroup) (all []policies.Allowance) {

@@ -45,7 +45,7 @@ type loader struct {
 func Load(setting *policies.Setting) (config *kueue.Config, remarks []string, err error) {
 	l := newLoader(setting)
 	// Each step takes it that those before it found nothing wrong.
-	for _, step := range []func(){l.read, l.checkReferences, l.route, l.openStopped} {
+	for _, step := range []func(){l.read, l.checkReferences, l.route, l.openStopped, l.remarkUnreached} {
 		if step(); len(l.problems) > 0 {
 			return nil, nil, manifests.Join(l.problems)
 		}

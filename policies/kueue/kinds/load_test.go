@@ -166,7 +166,7 @@ func TestRoutes(t *testing.T) {
 
 func TestWhatChangesNoDecisionLoads(t *testing.T) {
 	setting := newSetting("a")
-	setting.Submitters[0].Most.CPU = 1000
+	setting.Submitters[0].Most.CPU, setting.Fleet.Pools[0].Nodes = 1000, 2
 	config, remarks, err := load(setting, minimal+object("ClusterQueue", "idle", gpuQuota+"cohortName: all, stopPolicy: Hold")+configuration(`
   featureGates: {LocalQueueMetrics: false, PartialAdmission: true, DynamicResourceAllocation: false}, multiKueue: {gcInterval: 1m},
   resources: {excludeResourcePrefixes: [cpu], transformations: [{input: nvidia.com/mig-1g.5gb, outputs: {example.com/credits: 1}}]}`))
