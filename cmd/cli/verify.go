@@ -89,7 +89,6 @@ func verifyOptions(command *cobra.Command) (options study.VerifyOptions, err err
 	return options, problems.Err()
 }
 
-// verifyInto adds a verification to the output folder, and leaves the rest of that as it is.
 func printVerification(command *cobra.Command, verification *study.Verification, asJSON bool) (err error) {
 	if asJSON {
 		printRemarks(command, reports.VerificationCaveats(verification))

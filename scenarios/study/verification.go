@@ -2,7 +2,6 @@
 package study
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/rackcast/rackcast/sim/results"
@@ -34,12 +33,6 @@ type Verification struct {
 	Overrides []string    `json:"overrides,omitempty"`
 
 	Effort Effort `json:"-"`
-}
-
-// JSON returns the bytes of verify.json.
-func (v *Verification) JSON() ([]byte, error) {
-	data, err := json.MarshalIndent(v, "", "  ")
-	return append(data, '\n'), err
 }
 
 // Verdict is what a verification found.

@@ -3,6 +3,7 @@ package study_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -167,7 +168,7 @@ func TestAPlantedDifferenceIsFoundWithItsContext(t *testing.T) {
 		Upstream: []study.Decision{bind(600, "b", 4, "n-0"), bind(1200, "c", 8, "n-1"), bind(36000, "d", 1, "n-0")},
 	}
 	if v.Verdict != study.Different || !reflect.DeepEqual(v.First, want) || *v.Decisions.Share != 0.5 {
-		text, _ := v.JSON()
+		text, _ := json.Marshal(v)
 		t.Errorf("the verification is %s", text)
 	}
 	if wait := figureNamed(v, "wait_s.mean"); *wait.Difference != 6000/4 || v.Rules["toy"]["started"] != 4 {
@@ -227,8 +228,8 @@ func TestAStretchCutByTheBudgetCanBeRepeated(t *testing.T) {
 		if err := errors.Join(options.From.UnmarshalText([]byte(from)), options.Span.UnmarshalText([]byte(span))); err != nil {
 			t.Fatal(err)
 		}
-		first, _ := cut.JSON()
-		if again, _ := (rig{}).verify(t, options).JSON(); !bytes.Equal(first, again) {
+		first, _ := json.Marshal(cut)
+		if again, _ := json.Marshal(rig{}.verify(t, options)); !bytes.Equal(first, again) {
 			t.Errorf("in %v it gave %s, and with its flags %s", budget, first, again)
 		}
 		if s := cut.Stretch; budget == time.Nanosecond && (s.Rebuilt != 1 || s.Running+s.Waiting < 2) {
