@@ -11,7 +11,7 @@ workload:
   - generate:
       jobs: 1
       sizes: [{gpus: 512}]
-      duration: {median: 30d, sigma: 0, max: 30d}
+      duration: {distribution: fixed, mean: 30d}
 
 models:
   faults: {node_rate: 6.5}  # In 1,000 node-days, as on one of Meta's clusters.
