@@ -160,7 +160,7 @@ func TestTimeSlicingFollowsTheBusyNeighbours(t *testing.T) {
 
 	// Four pods that fill a GPU waste only what switching takes.
 	ends, summary := replay(t, oneH100("sharing: {time_slicing: 4}"), "submit,duration,gpus\n"+strings.Repeat("0,900,1\n", 4))
-	expectNear(t, "end, useful and slowdown", []float64{ends[3], summary.GPUHours.Useful, summary.GPUHours.Slowdown}, 3600*1.11, 1, 0.11)
+	expectNear(t, "end, overrun, useful and slowdown", []float64{ends[3], *summary.Overrun, summary.GPUHours.Useful, summary.GPUHours.Slowdown}, 3600*1.11, 3.44, 1, 0.11)
 }
 
 func TestSpeedOnASlice(t *testing.T) {

@@ -13,6 +13,7 @@ func BenchmarkReplay(b *testing.B) {
 	for _, variant := range []struct{ name, example, override string }{
 		{"steady", "steady", "seed=1"},
 		{"steady-12500", "steady", "fleet.h100.nodes=12500"},
+		{"steady-shared", "steady", "fleet.h100.sharing.time_slicing=2"},
 		{"backlog", "backlog", "seed=1"},
 		{"backlog-12500", "backlog", "fleet.h100.nodes=12500"},
 		{"backlog-limits", "backlog", generate + "limit_factor=3"},

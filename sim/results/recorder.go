@@ -53,7 +53,7 @@ func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
 		shares:   newShares(subject.Shares, timeline),
 		timeline: timeline, quotas: newQuotas(subject.Quotas, timeline), losses: newLosses(len(subject.Teams), pools),
 		stops:   stops{live: map[int]*history{}, left: map[StuckCause]*leftJobs{}},
-		tallies: tallies{teams: make([]teamTally, len(subject.Teams))}, misfits: Misfits{},
+		tallies: tallies{teams: make([]teamTally, len(subject.Teams)), modelled: len(subject.Inputs.Models) > 0}, misfits: Misfits{},
 	}
 }
 

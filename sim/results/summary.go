@@ -95,6 +95,8 @@ type JobFigures struct {
 	// WaitHours is the sum of the waits, in job-hours.
 	WaitHours ByReason `json:"wait_hours"`
 	Demand    Demand   `json:"demand_gpu_hours"`
+	// Overrun is how much longer completed jobs ran than their trace says, as a share of that. It is nil unless a model is on.
+	Overrun *float64 `json:"overrun,omitempty"`
 }
 
 // Demand is the GPU-hours that jobs asked for: all of them, and those that did not complete, by state.

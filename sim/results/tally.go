@@ -14,6 +14,8 @@ type tally struct {
 	restarts, evictions int
 	demandHours         [sim.Unschedulable + 1]float64
 	waits               waitTally
+	// ranHours and workHours are the completed jobs' time out of the queue, and their durations in the trace.
+	ranHours, workHours float64
 }
 
 // waitTally is a distribution whose percentiles are filled in last, by rank.
@@ -70,7 +72,12 @@ func (w *waitTally) distribution() Waits {
 func (t *tally) figures() JobFigures {
 	hours := func(reason sim.Reason) float64 { return tidy(t.waits.seconds[reason] / units.Hour.Seconds()) }
 	o, d := &t.outcomes, &t.demandHours
+	var overrun *float64
+	if t.workHours > 0 {
+		overrun = new(tidy(t.ranHours/t.workHours - 1))
+	}
 	return JobFigures{
+		Overrun: overrun,
 		Jobs: JobCounts{
 			Total:     o[sim.Completed] + o[sim.Failed] + o[sim.Unfinished] + o[sim.Unschedulable],
 			Completed: o[sim.Completed], Failed: o[sim.Failed], Unfinished: o[sim.Unfinished], Unschedulable: o[sim.Unschedulable],
@@ -93,6 +100,8 @@ type tallies struct {
 	all   tally
 	sizes [len(SizeClasses)]tally
 	teams []teamTally
+	// modelled is whether any model can change how long a job runs.
+	modelled bool
 	// waits has those above zero, to be sorted once for every tally.
 	waits []wait
 }
@@ -133,6 +142,12 @@ func (t *tallies) add(record *sim.Record) {
 	t.all.count(record)
 	t.sizes[w.size].count(record)
 	t.teams[w.team].count(record)
+	if t.modelled && record.Outcome == sim.Completed {
+		for _, each := range [...]*tally{&t.all, &t.sizes[w.size], &t.teams[w.team].tally} {
+			each.ranHours += (record.End - record.Submit - w.length).Hours()
+			each.workHours += record.Work.Hours()
+		}
+	}
 	if record.Outcome == sim.Unschedulable {
 		return
 	}

@@ -85,7 +85,9 @@ func (f *follower) roomFor(missing *sim.JobShape) (r room) {
 			}
 			free := space.Free(node.ID)
 			r.gpus, r.cores, r.mostGPUs = r.gpus+free.GPU, r.cores+free.CPU, max(r.mostGPUs, free.GPU)
-			if each := largest.Pod.Request.GPU; each > 0 {
+			if largest.Pod.Request.Sliced > 0 {
+				r.byGPUs += space.Copies(node.ID, f.cluster.Shapes().Family(missing).Sets[0].Pod, largest.Count)
+			} else if each := largest.Pod.Request.GPU; each > 0 {
 				r.byGPUs += int(free.GPU / each)
 			}
 			r.fitting += space.Copies(node.ID, largest.Pod, largest.Count)
@@ -129,6 +131,8 @@ func (f *follower) lack(missing *sim.JobShape, reason sim.Reason) (string, map[s
 			english.Plural(largest.Count, "pod", ""), largest.Pod.Request.CPU, largest.Pod.Request.Memory, where, min(r.fitting, largest.Count)), figures
 	case reason == sim.Capacity:
 		return fmt.Sprintf("%s, and it needed %v", free, missing.GPUs), figures
+	case largest.Pod.Request.Sliced > 0 && r.byGPUs < largest.Count:
+		return free + ", but too little of that as the slice that it takes", figures
 	case r.mostGPUs < each:
 		return fmt.Sprintf("%s, but no node had %v", free, each), figures
 	case r.byGPUs < largest.Count:

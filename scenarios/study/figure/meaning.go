@@ -54,6 +54,7 @@ var meanings = []struct {
 	{regexp.MustCompile(`^drain\.(allocation|goodput)$`), Meaning{Share, Neither}},
 	// GPUs that are held to no purpose raise allocation too.
 	{regexp.MustCompile(`allocation$`), Meaning{Share, Neither}},
+	{regexp.MustCompile(`overrun$`), Meaning{Share, Lower}},
 	{regexp.MustCompile(`goodput$`), Meaning{Share, Higher}},
 	{regexp.MustCompile(`(cost|showback)\.(useful|workload|idle)$`), Meaning{Dollars, Neither}},
 	{regexp.MustCompile(`cost|showback`), Meaning{Dollars, Lower}},
