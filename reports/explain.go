@@ -86,7 +86,7 @@ func (s story) upshot() string {
 	case s.State == "completed":
 		parts = append(parts, "completed at "+s.clock(s.End))
 	case s.State == "failed":
-		parts = append(parts, "failed at "+s.clock(s.End)+", when a policy gave it up")
+		parts = append(parts, "failed at "+s.clock(s.End)+", when "+s.failure())
 	case units.Time(s.Start) == units.Unknown:
 		parts = append(parts, "never ran")
 	default:
@@ -95,6 +95,14 @@ func (s story) upshot() string {
 	ending := cmp.Or(when(s.Ending == results.Stalled, "The run stalled"), "The run reached the end of its drain")
 	return sentences("It "+human.List(parts)+".", s.mainCause(),
 		when(s.Ending != "", ending+cmp.Or(when(s.Stuck != "", ", with the job still waiting because "+s.Stuck), " while the job was running")+"."))
+}
+
+// failure says who gave a job up. Only Kueue does so while a job waits.
+func (s story) failure() string {
+	if last := len(s.Steps) - 1; last >= 0 && s.Steps[last].Event == explain.Waited && s.Policy.Admission.Name == "kueue" {
+		return "its pods were not ready in time and Kueue had reached waitForPodsReady's backoffLimitCount"
+	}
+	return "a policy gave it up"
 }
 
 // mainCause sums up a life with several waits.

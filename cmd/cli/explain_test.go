@@ -44,3 +44,16 @@ func TestExplainAgreesWithTheJobsTable(t *testing.T) {
 		}
 	}
 }
+
+func TestExplainSaysWhyKueueGaveAJobUp(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"queues.yaml":   cohortOf(map[string]int{"a": 16}),
+		"jobs.csv":      "id,submit,duration,gpus,team\nfirst,0,1h,8,a\nsecond,60,1h,8,a\n",
+		"scenario.yaml": "{fleet: [{nodes: 1, gpu: H100}], workload: [{trace: jobs.csv}], manifests: [queues.yaml], policy: {admission: kueue, scheduler: kube}}",
+	})
+	_, stdout, stderr := execute(t.Context(), cli.Policies(), "explain", filepath.Join(dir, "scenario.yaml"), "second",
+		"--set", "manifests.Configuration.waitForPodsReady={timeout: 10m, requeuingStrategy: {backoffLimitCount: 1}}")
+	if !strings.Contains(strings.Join(strings.Fields(stdout), " "), "failed at day 0 00:22:00, when its pods were not ready in time") {
+		t.Errorf("it prints %s%s", stdout, stderr)
+	}
+}
