@@ -50,9 +50,12 @@ func NewController(config *Config, newEngine func(*Config, *Books) Engine) *Cont
 // Act implements sim.Scheduler.
 func (k *Controller) Act(c sim.SchedulerControls) {
 	k.createPods(c)
-	if now := c.Now(); k.due() && now >= k.next && now%Period == 0 {
-		k.cycle(c)
-		k.createPods(c)
+	if now := c.Now(); now >= k.next && now%Period == 0 {
+		// What happens later in this instant waits for the next cycle, even if this one is skipped.
+		if k.next = now + Period; k.due() {
+			k.cycle(c)
+			k.createPods(c)
+		}
 	}
 	if k.due() {
 		c.WakeAt(max(k.next, (c.Now()+Period-1)/Period*Period))
@@ -77,7 +80,7 @@ func (k *Controller) cycle(c sim.SchedulerControls) {
 	o := &k.outcome
 	o.Binds, o.Nominations, o.Evictions, o.Phases = o.Binds[:0], o.Nominations[:0], o.Evictions[:0], o.Phases[:0]
 	k.engine.Cycle(o)
-	k.changed, k.next, k.seen = len(o.Nominations)+len(o.Phases) > 0, c.Now()+Period, k.serial
+	k.changed, k.seen = len(o.Nominations)+len(o.Phases) > 0, k.serial
 
 	slices.SortFunc(o.Phases, func(a, b Transition) int { return cmp.Compare(a.Group.Serial, b.Group.Serial) })
 	for _, each := range o.Phases {

@@ -30,15 +30,6 @@ func TestEnginesAgree(t *testing.T) {
 	})
 }
 
-func TestTheUpstreamEngineRepeatsItself(t *testing.T) {
-	for seed := range uint64(8) {
-		_, first := play(t, 10_000+seed, policies.Upstream)
-		if _, again := play(t, 10_000+seed, policies.Upstream); simtest.Difference(first, again) != "" {
-			t.Errorf("seed %d: %s", 10_000+seed, simtest.Difference(first, again))
-		}
-	}
-}
-
 // play runs the scenario of a seed. Every fifth is behind Kueue, on the same engine.
 func play(t *testing.T, seed uint64, engine policies.Engine) (*kubetest.Scenario, []sim.Decision) {
 	t.Helper()

@@ -11,6 +11,7 @@ import (
 	"volcano.sh/volcano/pkg/scheduler/actions/enqueue"
 	"volcano.sh/volcano/pkg/scheduler/actions/preempt"
 	"volcano.sh/volcano/pkg/scheduler/actions/reclaim"
+	"volcano.sh/volcano/pkg/scheduler/cache"
 	"volcano.sh/volcano/pkg/scheduler/conf"
 	"volcano.sh/volcano/pkg/scheduler/framework"
 	"volcano.sh/volcano/pkg/scheduler/plugins"
@@ -22,6 +23,7 @@ import (
 // Engine is a volcano.Engine. Volcano keeps state for the whole process, so the cycles of all engines take turns.
 type Engine struct {
 	*cluster
+	cache   cache.Cache // The cluster, but in tests.
 	actions []framework.Action
 	tiers   []conf.Tier
 }
@@ -42,6 +44,7 @@ var prime = sync.OnceFunc(func() {
 func New(config *volcano.Config, books *volcano.Books) volcano.Engine {
 	prime()
 	e := &Engine{cluster: newCluster(config, books.Resources)}
+	e.cache = e.cluster
 	for _, name := range config.Actions {
 		e.actions = append(e.actions, newAction(name))
 	}
@@ -77,7 +80,7 @@ func (e *Engine) Cycle(outcome *volcano.Outcome) {
 		conf.EnabledActionMap[action.Name()] = true
 	}
 	e.outcome = outcome
-	session := framework.OpenSession(e.cluster, e.tiers, nil)
+	session := framework.OpenSession(e.cache, e.tiers, nil)
 	for _, action := range e.actions {
 		e.pins.execute(action, session)
 	}

@@ -25,7 +25,8 @@ type pins struct {
 	scan
 	turns
 	// binpack is a tier of that plugin alone, or nil.
-	binpack []conf.Tier
+	binpack      []conf.Tier
+	hierarchical bool
 }
 
 const firstPins, lastPins = "rackcast-first", "rackcast-last"
@@ -44,7 +45,9 @@ func (hook) OnSessionClose(*framework.Session)          {}
 
 // surround returns the user's tiers between the pins. It takes binpack's scores over, so as to round them.
 func (p *pins) surround(tiers []conf.Tier) []conf.Tier {
-	if binpack := (&volcano.Settings{Tiers: tiers}).Plugin(volcano.Binpack); binpack != nil {
+	settings := volcano.Settings{Tiers: tiers}
+	p.hierarchical = settings.Hierarchical(volcano.DRF) || settings.Hierarchical(volcano.Capacity)
+	if binpack := settings.Plugin(volcano.Binpack); binpack != nil {
 		p.binpack = []conf.Tier{{Plugins: []conf.PluginOption{*binpack}}}
 		binpack.EnabledNodeOrder = new(false)
 	}
@@ -112,13 +115,15 @@ func (p *pins) restoreSpared(event *framework.Event) {
 // execute runs one action.
 func (p *pins) execute(action framework.Action, s *framework.Session) {
 	p.action, p.turns, p.shown = action.Name(), turns{}, nil
-	if p.action != volcano.Enqueue && p.action != volcano.Allocate {
+	switch {
+	case p.action == volcano.Allocate && p.hierarchical: // A queue's place in the heap then changes with its siblings' turns.
+		p.standIn(s, lackingPods(s, !conf.EnabledActionMap[volcano.Enqueue]))
+	case p.action == volcano.Preempt:
+		p.standIn(s, p.fixTurns(s))
+	case p.action != volcano.Allocate:
 		p.fixTurns(s)
 	}
-	if p.action == volcano.Preempt {
-		p.standIn(s)
-	}
 	if action.Execute(s); len(p.unfed) > 0 {
-		panic("preempt no longer validates each job once, in one loop")
+		panic(p.action + " no longer validates each job once, in one loop")
 	}
 }

@@ -16,10 +16,9 @@ type turns struct {
 	jobs            map[api.JobID]int
 	choosingVictims bool
 
-	// ordered are the enqueued jobs that lack pods. While the session has a stand-in for its jobs, real has those,
-	// and unfed the ones that preempt has yet to meet.
-	ordered, unfed []*api.JobInfo
-	real           map[api.JobID]*api.JobInfo
+	// While the session has a stand-in for its jobs, real has those, and unfed the ones that the action has yet to meet.
+	unfed []*api.JobInfo
+	real  map[api.JobID]*api.JobInfo
 }
 
 func sortedBy[T comparable](items []T, before func(a, b any) bool) []T {
@@ -35,22 +34,29 @@ func sortedBy[T comparable](items []T, before func(a, b any) bool) []T {
 	return items
 }
 
-func (t *turns) fixTurns(s *framework.Session) {
+// lackingPods returns, in order, the jobs that lack pods: those that are enqueued, or all.
+func lackingPods(s *framework.Session, all bool) []*api.JobInfo {
+	return sortedBy(slices.DeleteFunc(slices.Collect(maps.Values(s.Jobs)), func(job *api.JobInfo) bool {
+		return job.IsPending() && !all || !job.IsPending() && job.ReadyTaskNum() >= max(int32(len(job.Tasks)), job.MinAvailable)
+	}), s.JobOrderFn)
+}
+
+// fixTurns returns the enqueued jobs that lack pods, in order.
+func (t *turns) fixTurns(s *framework.Session) []*api.JobInfo {
 	inUse := map[*api.QueueInfo]bool{}
 	for _, job := range s.Jobs {
-		if !job.IsPending() && job.ReadyTaskNum() < max(int32(len(job.Tasks)), job.MinAvailable) {
-			t.ordered = append(t.ordered, job)
-		}
 		inUse[s.Queues[job.Queue]] = true
 	}
-	queues, jobs := map[api.QueueID]int{}, map[api.JobID]int{}
-	for place, queue := range sortedBy(slices.Collect(maps.Keys(inUse)), s.QueueOrderFn) {
+	byName := slices.SortedFunc(maps.Keys(inUse), func(a, b *api.QueueInfo) int { return cmp.Compare(a.Name, b.Name) })
+	queues, jobs, ordered := map[api.QueueID]int{}, map[api.JobID]int{}, lackingPods(s, false)
+	for place, queue := range sortedBy(byName, s.QueueOrderFn) {
 		queues[queue.UID] = place
 	}
-	for place, job := range sortedBy(t.ordered, s.JobOrderFn) {
+	for place, job := range ordered {
 		jobs[job.UID] = place
 	}
 	t.queues, t.jobs = queues, jobs
+	return ordered
 }
 
 func (t *turns) compareQueues(a, b any) int {
@@ -67,17 +73,17 @@ func (t *turns) compareJobs(a, b any) int {
 	return cmp.Compare(t.jobs[a.(*api.JobInfo).UID], t.jobs[b.(*api.JobInfo).UID])
 }
 
-// standIn orders the "range ssn.Jobs" that opens preempt, which its second pass follows.
+// standIn orders the "range ssn.Jobs" that opens an action. Preempt's second pass follows it.
 // The loop is given a map of shells, and feed makes each the next job as the loop validates it.
-func (t *turns) standIn(s *framework.Session) {
-	if len(t.ordered) == 0 {
+func (t *turns) standIn(s *framework.Session, ordered []*api.JobInfo) {
+	if len(ordered) == 0 {
 		return
 	}
-	shells := make(map[api.JobID]*api.JobInfo, len(t.ordered))
-	for _, job := range t.ordered {
+	shells := make(map[api.JobID]*api.JobInfo, len(ordered))
+	for _, job := range ordered {
 		shells[job.UID] = new(*job)
 	}
-	t.unfed, t.real, s.Jobs = t.ordered, s.Jobs, shells
+	t.unfed, t.real, s.Jobs = ordered, s.Jobs, shells
 }
 
 // feed validates nothing. All that an action changes in a job is behind its maps and pointers, which a shell shares.
