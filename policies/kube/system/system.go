@@ -70,7 +70,7 @@ func prepare(setting *policies.Setting, plugins []upstream.Plugin) (*policies.Pl
 			Subject: "Pods under a ResourceQuota", Value: "created all together, as soon as the quota allows", Source: "assumption",
 		})
 	}
-	remarks, faults := checkProfiles(config, document, templates)
+	remarks, faults := checkProfiles(config, document, templates, upstream.Names(plugins))
 	plan.Remarks = append(plan.Remarks, remarks...)
 	if err := append(problems, faults...).Err(); err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func configure(config *kube.Config, set *manifests.Set, plugins []upstream.Plugi
 }
 
 // checkProfiles finds the templates that no profile takes, and the faults of the profiles that take some.
-func checkProfiles(config *kube.Config, document *manifests.Document, templates []*manifests.Template) (remarks []string, problems problem.List) {
+func checkProfiles(config *kube.Config, document *manifests.Document, templates []*manifests.Template, plugins []string) (remarks []string, problems problem.List) {
 	var profiles, asked []string
 	for _, profile := range config.Settings.Profiles {
 		profiles = append(profiles, profile.SchedulerName)
@@ -124,6 +124,7 @@ func checkProfiles(config *kube.Config, document *manifests.Document, templates 
 			remarks = append(remarks, fmt.Sprintf("no job's template has the schedulerName %s, so that profile does nothing", name))
 		} else if used[index] && document != nil {
 			problems = append(problems, config.CheckProfile(document, index)...)
+			remarks = append(remarks, config.IdleSettings(index, plugins)...)
 		}
 	}
 	return remarks, problems
