@@ -323,7 +323,7 @@ func TestLoadGenerator(t *testing.T) {
 }
 
 func TestExamples(t *testing.T) {
-	expectEqual(t, "names", Examples(), []string{"backlog", "deadline", "demo", "growth", "kueue", "racks", "steady", "tuning"})
+	expectEqual(t, "names", Examples(), []string{"backlog", "deadline", "demo", "growth", "kueue", "mig", "racks", "steady", "tuning"})
 	if _, err := Example("dem"); !problem.IsBadInput(err) {
 		t.Errorf("an unknown example gave %v", err)
 	}

@@ -52,7 +52,7 @@ func (m *sharingModel) fit(f *fitting) {
 		shares.Contention = setting[float64]{"contention", "Time that each busy neighbour adds under MPS, as a share", 0, 10, sharing.Contention, sharing.Source}.of(f, m.Contention)
 	}
 	m.addHabits(f, shares, methods[sharing.TimeSlicing] || methods[sharing.MPS])
-	f.effects = append(f.effects, func(s *Scenario, _ *results.Recorder) sim.Effect { return effects.NewSharing(shares, &s.Fleet) })
+	f.effects = append(f.effects, func(*Scenario, *results.Recorder) sim.Effect { return effects.NewSharing(shares) })
 	if dynamic {
 		type span = setting[units.Time]
 		modeSwitch := span{"mode_switch", "Time to turn a GPU's MIG mode on or off", 0, units.Day, units.Minute, assumed}.of(f, m.ModeSwitch)

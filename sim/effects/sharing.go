@@ -2,7 +2,9 @@ package effects
 
 import (
 	"math/bits"
+	"slices"
 
+	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/models/sharing"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
@@ -32,70 +34,131 @@ type Habits struct {
 // Sharing sets the rate of each pod that has slices by their size, and by the pods that work beside it.
 type Sharing struct {
 	*Shares
-	dirty dirtyNodes
-	// loads is by device and first mate, for the node in hand. It is zero between nodes.
-	loads [][sim.MaxCells]float64
+	// seats is by pod slot, and empty unless the pod is working.
+	seats     paged.Table[[]seat]
+	instances map[instanceID]*instance
+	changed   []*instance
+	started   []*sim.Pod
+}
+
+// seat is one slice of a working pod.
+type seat struct {
+	pod   *sim.Pod
+	job   sharing.Job
+	slice *Slice
+	speed float64
+	// instance is nil if no other slice is on the same hardware.
+	instance *instance
+}
+
+// instance is the hardware that some replicas share.
+type instance struct {
+	seats   []*seat
+	changed bool
+}
+
+type instanceID struct {
+	node              sim.NodeID
+	device, firstCell int32
 }
 
 // NewSharing returns the effect for one run.
-func NewSharing(shares *Shares, fleet *sim.Fleet) *Sharing {
-	s := &Sharing{Shares: shares, dirty: newDirtyNodes(fleet)}
-	for id := range fleet.Pools {
-		if gpus := s.dirty.gpus(sim.PoolID(id)); fleet.Pools[id].Division != nil && gpus > len(s.loads) {
-			s.loads = make([][sim.MaxCells]float64, gpus)
-		}
-	}
-	return s
+func NewSharing(shares *Shares) *Sharing {
+	return &Sharing{Shares: shares, instances: map[instanceID]*instance{}}
 }
 
 // Watches implements sim.Effect.
 func (*Sharing) Watches() sim.ChangeKind { return workChanges }
 
 // Notice implements sim.Effect.
-func (s *Sharing) Notice(_ *sim.Cluster, change sim.Change) {
-	if change.Job.Shape.Sets[0].Pod.Request.Sliced > 0 {
-		s.dirty.notice(change)
+func (s *Sharing) Notice(c *sim.Cluster, change sim.Change) {
+	if change.Pod != nil {
+		s.follow(c, change.Pod)
+		return
+	}
+	for _, pod := range change.Job.Pods {
+		s.follow(c, pod)
+	}
+}
+
+// follow seats a pod that has started to work, and unseats one that has stopped.
+func (s *Sharing) follow(c *sim.Cluster, pod *sim.Pod) {
+	if pod.Shape.Request.Sliced == 0 {
+		return
+	}
+	switch seats := s.seats.At(pod.Slot); {
+	case working(pod) && len(*seats) == 0:
+		s.seat(c.Fleet().Pools[pod.Node.Pool].Division, pod, seats)
+	case !working(pod):
+		for i := range *seats {
+			if own := &(*seats)[i]; own.instance != nil {
+				own.instance.seats = slices.DeleteFunc(own.instance.seats, func(other *seat) bool { return other == own })
+				s.mark(own.instance)
+			}
+		}
+		*seats = (*seats)[:0]
+	}
+}
+
+func (s *Sharing) seat(division *sim.Division, pod *sim.Pod, seats *[]seat) {
+	*seats, s.started = slices.Grow(*seats, len(pod.Places)), append(s.started, pod) // Instances point into it.
+	habits := &s.Habits[pod.Job.Profile]
+	for _, number := range pod.Places {
+		place := &division.Places[number]
+		if place.Kind == sim.WholeDevice {
+			continue
+		}
+		slice := &s.Slices[pod.Node.Pool][place.Kind]
+		recorded := min(units.Whole, pod.Job.GPUs*division.Share(number)/pod.Job.Shape.GPUs) // Its part of what the job asked for.
+		job := sharing.Job{Recorded: recorded, Busy: min(1, recorded.Float()/slice.Instance.Float()), SliceSpeed: habits.SliceSpeed}
+		if habits.Busy != nil {
+			job.Busy = *habits.Busy
+		}
+		*seats = append(*seats, seat{pod: pod, job: job, slice: slice, speed: s.Speed(job, slice.Method, slice.Compute, 0)})
+		if own := &(*seats)[len(*seats)-1]; slice.Method != sharing.None {
+			id := instanceID{pod.Node, int32(place.Device), int32(bits.TrailingZeros64(place.Mates))}
+			if own.instance = s.instances[id]; own.instance == nil {
+				own.instance = new(instance)
+				s.instances[id] = own.instance
+			}
+			own.instance.seats = append(own.instance.seats, own)
+			s.mark(own.instance)
+		}
+	}
+}
+
+func (s *Sharing) mark(i *instance) {
+	if !i.changed {
+		i.changed, s.changed = true, append(s.changed, i)
 	}
 }
 
 // Act implements sim.Effect.
 func (s *Sharing) Act(c sim.EffectControls) {
-	for _, id := range s.dirty.list {
-		node := c.Node(id)
-		s.eachSlice(node, func(_ *sim.Pod, _ *Slice, job sharing.Job, load *float64) { *load += job.Busy })
-		var last *sim.Pod
-		var least float64
-		s.eachSlice(node, func(pod *sim.Pod, slice *Slice, job sharing.Job, load *float64) {
-			if speed := s.Speed(job, slice.Method, slice.Compute, max(0, *load-job.Busy)); pod != last || speed < least {
-				last, least = pod, speed
-				c.SetFactor(pod, sim.Sharing, max(slowest, speed))
-			}
-		})
-		s.eachSlice(node, func(_ *sim.Pod, _ *Slice, _ sharing.Job, load *float64) { *load = 0 })
+	for _, i := range s.changed {
+		var load float64
+		for _, own := range i.seats {
+			load += own.job.Busy
+		}
+		for _, own := range i.seats {
+			own.speed = s.Speed(own.job, own.slice.Method, own.slice.Compute, max(0, load-own.job.Busy))
+			s.pace(c, own.pod)
+		}
+		i.changed = false
 	}
-	s.dirty.clear()
+	for _, pod := range s.started {
+		s.pace(c, pod)
+	}
+	s.changed, s.started = s.changed[:0], s.started[:0]
 }
 
-// eachSlice visits those of a node's working pods, pod by pod, with the load on the instance that each is on.
-func (s *Sharing) eachSlice(node *sim.Node, visit func(*sim.Pod, *Slice, sharing.Job, *float64)) {
-	division := s.dirty.fleet.Pools[node.ID.Pool].Division
-	for pod := range node.Pods() {
-		if pod.Shape.Request.Sliced == 0 || !working(pod) {
-			continue
-		}
-		habits := &s.Habits[pod.Job.Profile]
-		for _, number := range pod.Places {
-			place := &division.Places[number]
-			if place.Kind == sim.WholeDevice {
-				continue
-			}
-			slice := &s.Slices[node.ID.Pool][place.Kind]
-			recorded := min(units.Whole, pod.Job.GPUs*division.Share(number)/pod.Job.Shape.GPUs) // Its part of what the job asked for.
-			job := sharing.Job{Recorded: recorded, Busy: min(1, recorded.Float()/slice.Instance.Float()), SliceSpeed: habits.SliceSpeed}
-			if habits.Busy != nil {
-				job.Busy = *habits.Busy
-			}
-			visit(pod, slice, job, &s.loads[place.Device][bits.TrailingZeros64(place.Mates)%sim.MaxCells])
-		}
+// pace gives a pod that is seated the speed of its slowest slice.
+func (s *Sharing) pace(c sim.EffectControls, pod *sim.Pod) {
+	seats, speed := *s.seats.At(pod.Slot), 1.0
+	for i := range seats {
+		speed = min(speed, seats[i].speed)
+	}
+	if len(seats) > 0 {
+		c.SetFactor(pod, sim.Sharing, max(slowest, speed))
 	}
 }
