@@ -139,6 +139,16 @@ func (l *loader) dividePool(p *pool, used map[*manifests.Document]bool) {
 	}
 }
 
+// operatorLabel returns the configuration that a pool's label names, if the manifests have any of that sort.
+func (l *loader) operatorLabel(p *pool, label string, configs int) string {
+	name := p.entry.Labels[label]
+	if name != "" && configs == 0 {
+		l.remarks = appendNew(l.remarks, fmt.Sprintf("The label %s divides no GPU, since the manifests have no configuration for it to name.", label))
+		return ""
+	}
+	return name
+}
+
 // slice lays out a node of so many GPUs.
 func (s *split) slice(gpus int, memory units.Bytes) (*slicing, error) {
 	cut := &slicing{whole: make([]bool, gpus), packed: s.packed, confirmed: !s.isCut() || s.geometry.Confirmed}

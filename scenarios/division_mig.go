@@ -42,7 +42,7 @@ var countedProfile = regexp.MustCompile(`(?i)^(?:(\d{1,3})\s*[x×*]\s*)?((?:nvid
 
 func (l *loader) partitionPool(p *pool, gpu *catalog.Accelerator, config *manifests.PluginConfig, used map[*manifests.Document]bool) {
 	given, path := p.entry.MIG, p.path+".mig"
-	if name := p.entry.Labels[layoutLabel]; len(given) == 0 && name != "" {
+	if name := l.operatorLabel(p, layoutLabel, len(l.manifests.MIGConfigs)); len(given) == 0 && name != "" {
 		given, path = []string{name}, p.path+".labels."+layoutLabel
 	}
 	if len(given) == 0 {

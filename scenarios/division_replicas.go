@@ -80,7 +80,7 @@ func qualified(resource string) string {
 
 // pluginConfigOf returns the configuration that a pool names, or else the only one or the default. A dumped node has had its own applied.
 func (l *loader) pluginConfigOf(p *pool) *manifests.PluginConfig {
-	path, name := p.path+".labels."+configLabel, p.entry.Labels[configLabel]
+	path, name := p.path+".labels."+configLabel, l.operatorLabel(p, configLabel, len(l.manifests.PluginConfigs))
 	if p.entry.Sharing != nil {
 		path, name = p.path+".sharing.config", p.entry.Sharing.Config
 	}
