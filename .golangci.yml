@@ -66,6 +66,7 @@ linters:
         policy-table:
           files: ["${base-path}/scenarios/**", "${base-path}/reports/**", "!$test"]
           deny:
+            - {pkg: github.com/rackcast/rackcast/policies/autoscaler, desc: only cmd/cli assembles the table of policies}
             - {pkg: github.com/rackcast/rackcast/policies/classic, desc: only cmd/cli assembles the table of policies}
             - {pkg: github.com/rackcast/rackcast/policies/kube, desc: only cmd/cli assembles the table of policies}
             - {pkg: github.com/rackcast/rackcast/policies/kueue, desc: only cmd/cli assembles the table of policies}

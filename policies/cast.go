@@ -1,6 +1,8 @@
 package policies
 
 import (
+	"cmp"
+
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
 )
@@ -20,6 +22,10 @@ func (s Setup) Cast(config *sim.Config) {
 	}
 	if newAutoscaler := s.table.Autoscalers[s.Names.Autoscaler.Name]; newAutoscaler != nil {
 		config.Autoscaler = newAutoscaler()
+	} else if newScaler := s.table.Scalers[s.Names.Autoscaler.Name]; newScaler != nil {
+		scaling := *cmp.Or(s.choice.Scaling, new(Scaling))
+		scaling.OnKubernetes = s.OnKubernetes()
+		config.Autoscaler = newScaler(scaling)
 	}
 }
 

@@ -21,6 +21,8 @@ type Table struct {
 	// Informed placements are made for a fleet and its workload's pods. They share their names with the others.
 	Informed    map[string]func(*sim.Fleet, []sim.Demand) sim.Placement
 	Autoscalers map[string]func() sim.Autoscaler
+	// Scalers are the autoscalers that take policy.scaling. They share their names with the others.
+	Scalers map[string]func(Scaling) sim.Autoscaler
 	// The systems share their role's names with the plain policies above.
 	AdmissionSystems map[string]System[sim.Admission]
 	SchedulerSystems map[string]System[sim.Scheduler]
@@ -36,7 +38,8 @@ type Choice struct {
 	// Gangs is how kube binds a job's pods: OneByOne or AllOrNothing.
 	Gangs string `yaml:"gangs"`
 	// Checks states how long each AdmissionCheck takes, by name.
-	Checks map[string]units.Time `yaml:"checks"`
+	Checks  map[string]units.Time `yaml:"checks"`
+	Scaling *Scaling              `yaml:"scaling"`
 }
 
 // The ways to bind a job's pods.
@@ -74,7 +77,7 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	if !s.OnKubernetes() || choice.Placement != "" {
 		choose("placement", &choice.Placement, "best-fit", namesOf(t.Placements, t.Informed)...)
 	}
-	choose("autoscaler", &choice.Autoscaler, None, append(sortedNames(t.Autoscalers), None)...)
+	choose("autoscaler", &choice.Autoscaler, None, append(namesOf(t.Autoscalers, t.Scalers), None)...)
 	choose("engine", &choice.Engine, string(auto), string(auto), string(Fast), string(Upstream))
 	if Engine(choice.Engine) == Upstream && !s.HasSystem() && t.Schedulers[choice.Scheduler] != nil {
 		problems.Addf("engine", "%s is Rackcast's own scheduler and has no upstream engine; valid: auto, fast", choice.Scheduler)
@@ -89,6 +92,11 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	choose("gangs", &choice.Gangs, OneByOne, OneByOne, AllOrNothing)
 	if len(choice.Checks) > 0 && s.admission.system == nil {
 		s.remarkf("checks has no effect with admission: %s.", choice.Admission)
+	}
+	if choice.Scaling != nil && t.Scalers[choice.Autoscaler] == nil {
+		s.remarkf("scaling has no effect with autoscaler: %s.", choice.Autoscaler)
+	} else if choice.Scaling != nil {
+		choice.Scaling.check(&problems)
 	}
 	s.choice, s.Names = choice, results.Policy{
 		Admission: s.admission.role(choice.Admission), Scheduler: s.scheduler.role(choice.Scheduler),

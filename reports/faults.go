@@ -6,15 +6,24 @@ import (
 
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/reports/page"
+	"github.com/rackcast/rackcast/sim/results"
 )
 
 func (r *run) faulting() page.Finding {
-	if r.Faults == nil || r.Faults.Count == 0 {
+	return r.interrupting(r.Faults, "fault", "%s interrupted a running job %s.")
+}
+
+func (r *run) reclaiming() page.Finding {
+	return r.interrupting(r.Spot, "spot node", "The loss of %s interrupted a running job %s.")
+}
+
+func (r *run) interrupting(faults *results.Faults, noun, format string) page.Finding {
+	if faults == nil || faults.Count == 0 {
 		return page.Finding{}
 	}
 	return page.Finding{
-		Lead: fmt.Sprintf("%s interrupted a running job %s.", human.Plural(r.Faults.Count, "fault"), human.Plural(r.Faults.Interruptions, "time")),
-		Detail: when(r.Faults.Interruptions > 0 && !slices.Contains(r.Inputs.Models, "checkpoint"),
+		Lead: fmt.Sprintf(format, human.Plural(faults.Count, noun), human.Plural(faults.Interruptions, "time")),
+		Detail: when(faults.Interruptions > 0 && !slices.Contains(r.Inputs.Models, "checkpoint"),
 			"Each such job started again from nothing, since models.checkpoint is not on."),
 	}
 }

@@ -19,7 +19,7 @@ const notableShare = 0.005
 // findings says what the run shows. Each lead stands alone, as the terminal prints no more.
 func (r *run) findings() []page.Finding {
 	return said(r.idleGPUs(), r.overhead(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(),
-		r.borrowing(), r.preempting(), r.muchStopped(), r.faulting(), r.powerUse(), r.throttling(), r.missingPrices())
+		r.borrowing(), r.preempting(), r.muchStopped(), r.faulting(), r.reclaiming(), r.breakingEven(), r.powerUse(), r.throttling(), r.missingPrices())
 }
 
 func (r *run) idleGPUs() page.Finding {
@@ -48,7 +48,7 @@ func (r *run) idleGPUs() page.Finding {
 func (r *run) committedIdle() string {
 	var committed, rented units.USD
 	for _, pool := range r.Inputs.Fleet {
-		if cost := orZero(r.Pools[pool.Name].Cost.Idle); pool.Capacity == "owned" || pool.Capacity == "reserved" {
+		if cost := orZero(r.Pools[pool.Name].Cost.Idle); pool.Committed() {
 			committed += cost
 		} else {
 			rented += cost

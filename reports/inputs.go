@@ -93,8 +93,9 @@ func (r *run) fleetTable() *page.Table {
 		if pool.Price != nil {
 			price = page.Number(*pool.Price, exactPrice)
 		}
+		nodes := page.Number(pool.Nodes, func(n int) string { return human.Count(n) + when(pool.Max > 0, " to "+human.Count(pool.Max)) })
 		table.Rows = append(table.Rows, page.Row{
-			page.Name(pool.Name), page.Name(cmp.Or(pool.GPU, human.None)), page.Text(pool.Capacity), countCell(pool.Nodes), countCell(pool.GPUs),
+			page.Name(pool.Name), page.Name(cmp.Or(pool.GPU, human.None)), page.Text(pool.Capacity), nodes, countCell(pool.GPUs),
 			page.Number(pool.CPU, human.Number), page.Number(pool.MemoryGiB, human.Number), price,
 		})
 	}

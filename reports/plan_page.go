@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/reports/page"
@@ -34,7 +35,7 @@ func RenderPlan(from *plan.Plan) ([]File, error) {
 	if p.anyBest() {
 		report.Sections = append(report.Sections, page.Section{ID: "cost", Title: "What it costs a month", Blocks: []page.Block{
 			{Table: p.costTable(), Note: fmt.Sprintf("Cost is nodes times price times %d hours. Owned and reserved nodes that are there today are sunk: "+
-				"they cost the same whether or not they are used. All other nodes are new spending.", plan.HoursPerMonth)},
+				"they cost the same whether or not they are used. All other nodes are new spending.", cost.HoursPerMonth)},
 		}})
 	}
 	if table := p.checkTable(); len(table.Rows) > 0 {

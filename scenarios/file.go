@@ -11,6 +11,7 @@ import (
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/strictyaml"
 	"github.com/rackcast/rackcast/models/catalog"
+	"github.com/rackcast/rackcast/models/spot"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/manifests"
@@ -72,6 +73,8 @@ type loader struct {
 	remarks []string
 	// troubles is nil without the faults model.
 	troubles *effects.Troubles
+	// markets is by pool, and nil without the spot model.
+	markets []spot.Market
 	// modelled are the assumptions of the models.
 	modelled []results.Assumption
 	reported []string // The formats that once has seen.

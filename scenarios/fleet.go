@@ -14,6 +14,7 @@ import (
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/catalog"
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/sim"
@@ -55,6 +56,7 @@ type fleetEntry struct {
 	Capacity    string              `yaml:"capacity"`
 	Price       *units.USD          `yaml:"price"`
 	PricePerGPU *units.USD          `yaml:"price_per_gpu"`
+	Own         *owning             `yaml:"own"`
 	MIG         []string            `yaml:"mig"`
 	MIGStrategy string              `yaml:"mig_strategy"`
 	Sharing     *sharingEntry       `yaml:"sharing"`
@@ -62,6 +64,9 @@ type fleetEntry struct {
 	Taints      []taint             `yaml:"taints"`
 	MaxPods     *int                `yaml:"max_pods"`
 	Domains     map[string]int      `yaml:"domains"`
+
+	// ownership is Own with its defaults.
+	ownership *cost.Ownership
 }
 
 // pool is a sim.Pool with the entry that it came from.
@@ -100,6 +105,9 @@ func (l *loader) fleet(autoscaler string) []pool {
 		}
 	}
 	l.checkNames(pools)
+	for i := range pools {
+		l.setBoot(&pools[i])
+	}
 	return pools
 }
 
@@ -113,6 +121,7 @@ func (l *loader) checkEntry(entry *fleetEntry, path string) {
 	if entry.Capacity != "" && !slices.Contains(capacityTypes, entry.Capacity) {
 		l.Addf(path+".capacity", "%s", problem.Unknown("capacity type", entry.Capacity, capacityTypes))
 	}
+	l.checkOwning(entry, path)
 	checkRange(l, path+".price", entry.Price, 0, maxPrice)
 	checkRange(l, path+".price_per_gpu", entry.PricePerGPU, 0, maxPrice)
 	if max(len(entry.Labels), len(entry.Taints)) > maxLabels || len(entry.Resources) > maxExtendedKinds {
@@ -159,8 +168,8 @@ func (l *loader) writtenPool(entry *fleetEntry, path, autoscaler string) pool {
 	p := pool{entry: entry, path: path}
 	p.Name, p.Nodes = cmp.Or(entry.Name, strings.ToLower(entry.GPU), "cpu"), entry.Nodes
 	if autoscaler != policies.None {
-		p.Max, p.Boot = entry.Max, entry.Boot
-	} else if entry.Max > entry.Nodes || entry.Boot > 0 {
+		p.Max = entry.Max
+	} else if entry.Max > entry.Nodes || entry.Boot > 0 && !l.interrupted(entry) {
 		l.remarkf("With no autoscaler, max and boot have no effect: pool %s keeps its %s.", p.Name, counted(float64(p.Nodes), "node"))
 	}
 	if l.Has(path + ".gpu") {
@@ -234,6 +243,9 @@ func (p *pool) gpus() int { return int(p.Node.GPU / units.Whole) }
 
 // price returns the cost of a node-hour, or nil if it is not known.
 func (p *pool) price() *units.USD {
+	if own := p.entry.ownership; own != nil {
+		return new(own.Price())
+	}
 	if p.entry.PricePerGPU != nil && p.gpus() > 0 {
 		return new(*p.entry.PricePerGPU * units.USD(p.gpus()))
 	}
@@ -357,6 +369,7 @@ func (p *pool) record() results.Pool {
 	return results.Pool{
 		Name: p.Name, Nodes: p.Nodes, GPU: p.GPUModel, GPUs: p.gpus(),
 		CPU: p.Node.CPU.Float(), MemoryGiB: float64(p.Node.Memory) / float64(units.GiB),
-		Capacity: cmp.Or(p.entry.Capacity, "on-demand"), Price: p.price(),
+		Capacity: cmp.Or(p.entry.Capacity, "on-demand"), Price: p.price(), Ownership: p.entry.ownership,
+		Max: p.growsTo(),
 	}
 }

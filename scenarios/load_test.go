@@ -119,7 +119,8 @@ models: {}
 	expectEqual(t, "recorded pool", s.Inputs.Fleet[2], results.Pool{Name: "cpu", Nodes: 3, CPU: 16, MemoryGiB: 64, Capacity: "on-demand"})
 	expectEqual(t, "workload", s.Inputs.Workload, []results.Source{{Name: "jobs.csv", Format: "rackcast", Rows: 1, Jobs: 1}})
 	expectEqual(t, "overrides", s.Inputs.Overrides, []string{"fleet.h100.nodes=48"})
-	expectEqual(t, "remarks", s.Inputs.Remarks, []string{"With no autoscaler, max and boot have no effect: pool h100 keeps its 48 nodes."})
+	expectEqual(t, "remarks", s.Inputs.Remarks, []string{"With no autoscaler, max and boot have no effect: pool h100 keeps its 48 nodes.",
+		"Pool h100 is spot, and is never interrupted, since models.spot is not on."})
 
 	// No job asks for CPU, so that default goes unmentioned.
 	var assumed []string
@@ -203,10 +204,10 @@ policy: {scheduler: fifio}
 `, "fleet.0.capacity=spots")
 	expectEqual(t, "problems", fmt.Sprint(err), `--set fleet.0.capacity=spots: fleet.0.capacity: unknown capacity type "spots" (did you mean "spot"?); valid: owned, reserved, on-demand, spot
 s.yaml:1: horizon: "soon" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
-s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, mig_strategy, sharing, labels, taints, max_pods, domains
+s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, own, mig, mig_strategy, sharing, labels, taints, max_pods, domains
 s.yaml:6: fleet.0.gpu: "A100" is ambiguous; write one of A100-40GB, A100-40GB-PCIe, A100-80GB, A100-80GB-PCIe
 s.yaml:7: fleet.0.price: -1 is out of range; valid: 0 to 1,000,000
-s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, mig, mig_strategy, sharing, labels, taints, max_pods, domains
+s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, capacity, price, price_per_gpu, own, mig, mig_strategy, sharing, labels, taints, max_pods, domains
 s.yaml:8: fleet.1.name: two pools are named "a"; give each entry a name of its own
 s.yaml:10: workload.0.trace: there is no file "missing.csv"; paths are relative to the scenario
 s.yaml:11: workload.1.generate.duration.mean: "x" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
@@ -323,7 +324,7 @@ func TestLoadGenerator(t *testing.T) {
 }
 
 func TestExamples(t *testing.T) {
-	expectEqual(t, "names", Examples(), []string{"backlog", "deadline", "demo", "growth", "kueue", "mig", "racks", "steady", "tuning"})
+	expectEqual(t, "names", Examples(), []string{"backlog", "burst", "deadline", "demo", "growth", "kueue", "mig", "racks", "schedulers", "steady", "tuning"})
 	if _, err := Example("dem"); !problem.IsBadInput(err) {
 		t.Errorf("an unknown example gave %v", err)
 	}

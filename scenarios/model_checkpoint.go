@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/rackcast/rackcast/internal/overlay"
 	"github.com/rackcast/rackcast/models/faults"
@@ -17,22 +16,30 @@ import (
 type checkpointModel traits.Checkpoint
 
 func (m *checkpointModel) fit(f *fitting) {
-	hazards := make([]faults.Rate, len(f.Fleet.Pools))
-	if f.troubles != nil {
-		for id := range hazards {
-			hazards[id] = f.troubles.Pools[id].Hazard(int(f.Fleet.Pools[id].Node.GPU / units.Whole))
+	troubles, markets, pools := f.troubles, f.markets, f.Fleet.Pools
+	hazard := func(pool sim.PoolID, nodes int) (rate faults.Rate) {
+		if troubles != nil {
+			rate = troubles.Pools[pool].Hazard(int(pools[pool].Node.GPU/units.Whole)) * faults.Rate(nodes)
 		}
+		if markets != nil {
+			rate += markets[pool].Hazard(nodes)
+		}
+		return rate
+	}
+	var anyHazard bool
+	for id := range pools {
+		anyHazard = anyHazard || hazard(sim.PoolID(id), 1) > 0
 	}
 	var savings []effects.Saving
 	for _, profile := range f.profiles {
 		saving := savingOf(f, overlay.Over(traits.Checkpoint(*m), *cmp.Or(profile.Checkpoint, new(traits.Checkpoint))))
-		if saving.Interval == effects.Optimal && slices.Max(hazards) == 0 {
-			f.failf(".interval", "optimal needs a rate of failure, under models.faults; or give a time")
+		if saving.Interval == effects.Optimal && !anyHazard {
+			f.failf(".interval", "optimal needs a rate of failure, under models.faults or models.spot; or give a time")
 		}
 		savings = append(savings, saving)
 	}
 	f.effects = append(f.effects, func(*Scenario, *results.Recorder) sim.Effect {
-		return &effects.Checkpoints{Savings: savings, Hazards: hazards}
+		return &effects.Checkpoints{Savings: savings, Hazard: hazard}
 	})
 }
 

@@ -38,10 +38,8 @@ type failing struct {
 }
 
 func (m *faultsModel) fit(f *fitting) {
-	if setting := f.Policy.FixedFleet(); setting != "" {
-		f.failf("", "cannot go with %s, whose replacement of failed nodes is not modelled; remove one of them", setting)
-	}
-	troubles := &effects.Troubles{Grace: graceOf}
+	f.losesNodes()
+	troubles := &effects.Troubles{Grace: manifests.GraceOf}
 	for id, own := range byPool(f, m.failing, m.Pools) {
 		troubles.Pools = append(troubles.Pools, own.of(f, &f.Fleet.Pools[id], m.Trace == "" && len(m.Events) == 0))
 	}
@@ -59,9 +57,11 @@ func (m *faultsModel) fit(f *fitting) {
 	})
 }
 
-func graceOf(pod *sim.PodShape) units.Time {
-	template, _ := pod.Template.(*manifests.Template)
-	return cmp.Or(template, new(manifests.Template)).Grace()
+// losesNodes checks that the policies can follow a model that takes nodes away.
+func (f *fitting) losesNodes() {
+	if setting := f.Policy.FixedFleet(); setting != "" {
+		f.failf("", "cannot go with %s, whose replacement of failed nodes is not modelled; remove one of them", setting)
+	}
 }
 
 // of takes a default rate only if chance is the one source of faults that the scenario can mean.

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	maxOutages        = 5_000_000
-	maxFaultFileBytes = 256 << 20
+	maxOutages   = 5_000_000
+	maxJSONBytes = 256 << 20
 )
 
 // plannedEvent takes some nodes out of service at a stated time.
@@ -92,22 +92,23 @@ type faultEvent struct {
 	Fault struct{ Level, Class, Desc string } `json:"fault_type"`
 }
 
-func readFaults(path string) (events []faultEvent, err error) {
+// readJSON reads a model's trace.
+func readJSON[T any](path string) (value T, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return value, err
 	}
 	defer func() { _ = file.Close() }() // Nothing was written.
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxFaultFileBytes), unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxJSONBytes), unicode.BOMOverride(transform.Nop)))
 	if err == nil {
-		err = json.Unmarshal(text, &events)
+		err = json.Unmarshal(text, &value)
 	}
-	return events, err
+	return value, err
 }
 
 // replay pairs each fault's start with its end, and deals the trace's nodes out among the fleet's.
 func (m *faultsModel) replay(f *fitting) (outages []effects.Outage) {
-	events, err := readFaults(f.resolve(m.Trace))
+	events, err := readJSON[[]faultEvent](f.resolve(m.Trace))
 	if err != nil {
 		f.failf(".trace", "is not a JSON list, of up to 256 MiB, of events with node_id, event_time in days and event_type: %v", err)
 		return nil
@@ -135,15 +136,21 @@ func (m *faultsModel) replay(f *fitting) (outages []effects.Outage) {
 
 	places := random.Stream(f.Seed, "faults", "trace").Perm(watched)
 	slices.SortStableFunc(events, func(a, b faultEvent) int { return cmp.Compare(*a.Days, *b.Days) })
-	open := map[faultEvent][]int{}
+	type begun struct {
+		faultEvent
+		outage int
+	}
+	open := map[string][]begun{}
 	for _, event := range events {
-		at, key, place := units.Time(*event.Days*float64(units.Day)), faultEvent{Node: event.Node, Fault: event.Fault}, places[numbers[event.Node]]
+		at, faults, place := units.Time(*event.Days*float64(units.Day)), open[event.Node], places[numbers[event.Node]]
 		switch {
 		case place >= len(nodes):
 		case event.Type == "fault_start":
-			open[key], outages = append(open[key], len(outages)), append(outages, effects.Outage{Node: nodes[place], At: at, For: units.MaxSpan})
-		case len(open[key]) > 0:
-			outages[open[key][0]].For, open[key] = at-outages[open[key][0]].At, open[key][1:]
+			open[event.Node], outages = append(faults, begun{event, len(outages)}), append(outages, effects.Outage{Node: nodes[place], At: at, For: units.MaxSpan})
+		case len(faults) > 0: // It ends the first of its type, or else the first.
+			first := max(0, slices.IndexFunc(faults, func(b begun) bool { return b.Fault == event.Fault }))
+			ended := &outages[faults[first].outage]
+			ended.For, open[event.Node] = at-ended.At, slices.Delete(faults, first, first+1)
 		default: // It began before the trace did.
 			outages = append(outages, effects.Outage{Node: nodes[place], For: at})
 		}

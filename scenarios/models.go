@@ -23,6 +23,7 @@ type modelsFile struct {
 	Storage    storageModel    `yaml:"storage"`
 	Thermal    thermalModel    `yaml:"thermal"`
 	Faults     faultsModel     `yaml:"faults"`
+	Spot       spotModel       `yaml:"spot"`
 	Checkpoint checkpointModel `yaml:"checkpoint"`
 }
 
@@ -40,7 +41,7 @@ type namedModel struct {
 // all lists the models in the order in which their effects act.
 func (m *modelsFile) all() []namedModel {
 	return []namedModel{
-		{"faults", &m.Faults}, {"checkpoint", &m.Checkpoint},
+		{"faults", &m.Faults}, {"spot", &m.Spot}, {"checkpoint", &m.Checkpoint},
 		{"speed", &m.Speed}, {"sharing", &m.Sharing}, {"fabric", &m.Fabric}, {"storage", &m.Storage}, {"thermal", &m.Thermal},
 	}
 }
@@ -59,12 +60,13 @@ type fitting struct {
 	// path is the model's in the file.
 	path     string
 	profiles []traits.Profile
+	pools    []pool
 }
 
 // effectMaker makes a model's effect for one run.
 type effectMaker func(*Scenario, *results.Recorder) sim.Effect
 
-func (l *loader) fitModels(s *Scenario) {
+func (l *loader) fitModels(s *Scenario, pools []pool) {
 	models := l.models(&s.Fleet)
 	if len(models) == 0 {
 		if len(l.file.Classes) > 0 && !l.classesChooseGPUs() {
@@ -74,7 +76,7 @@ func (l *loader) fitModels(s *Scenario) {
 	}
 	profiles := l.profile(s)
 	for _, m := range models {
-		m.fit(&fitting{l, s, "models." + m.name, profiles})
+		m.fit(&fitting{l, s, "models." + m.name, profiles, pools})
 		s.Inputs.Models = append(s.Inputs.Models, m.name)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/policies/autoscaler"
 	"github.com/rackcast/rackcast/policies/classic"
 	"github.com/rackcast/rackcast/scenarios"
 	"github.com/rackcast/rackcast/sim"
@@ -20,7 +21,10 @@ func loadModelled(t *testing.T, settings, trace string) (*scenarios.Scenario, er
 	if err := os.WriteFile(filepath.Join(dir, "jobs.csv"), []byte(trace), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	table := policies.Table{Schedulers: map[string]func(sim.Picker) sim.Scheduler{"fifo": classic.FIFO}, Placements: classic.Placements()}
+	table := policies.Table{
+		Schedulers: map[string]func(sim.Picker) sim.Scheduler{"fifo": classic.FIFO}, Placements: classic.Placements(),
+		Scalers: map[string]func(policies.Scaling) sim.Autoscaler{"cluster-autoscaler": autoscaler.New},
+	}
 	return scenarios.Load(t.Context(), scenarios.Source{Path: filepath.Join(dir, "s.yaml"), Text: []byte("workload: [{trace: jobs.csv}]\n" + settings)}, table)
 }
 

@@ -100,7 +100,7 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 		l.Addf("warmup", "%v does not end before the last submission, at %v, so no job would be measured", s.Warmup, last)
 	}
 	l.classify(s)
-	l.fitModels(s)
+	l.fitModels(s, pools)
 	l.record(s, pools)
 	if cache != nil {
 		s.Digest = l.digest(s)

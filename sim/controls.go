@@ -213,14 +213,6 @@ func (c NodeControls) Evict(pod *Pod, grace units.Time) { c.evictChecked(pod, gr
 // AutoscalerControls are the commands of the autoscaler role.
 type AutoscalerControls struct{ NodeControls }
 
-// Launch starts a node in a pool that is below its largest size. It is paid for while it boots.
-func (c AutoscalerControls) Launch(pool PoolID) NodeID {
-	if pool < 0 || int(pool) >= len(c.pools) || c.pools[pool].present >= c.Fleet().Pools[pool].MostNodes() {
-		c.reject("launch a node in pool %d, which is full or does not exist", pool)
-	}
-	return c.launch(pool)
-}
-
 // EffectControls are the commands of an effect.
 type EffectControls struct{ NodeControls }
 

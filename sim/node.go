@@ -47,6 +47,7 @@ type poolState struct {
 	nodes            []*Node
 	absent           []*Node // Their numbers are used again.
 	present, booting int
+	soldOut          bool
 	allocated        units.Milli
 	// fragmented and blocked are the free GPUs that waiting jobs want.
 	fragmented, blocked units.Milli

@@ -82,6 +82,7 @@ const (
 	NodeOpened // It has booted, or is no longer cordoned.
 	NodeClosed // It is cordoned or draining.
 	NodeGone
+	Restocked // A pool that was sold out no longer is.
 )
 
 // Reason is why a job is waiting.

@@ -291,6 +291,14 @@ func (s *Space) Draft() *Draft {
 	return d
 }
 
+// EmptyDraft returns a fleet with none of its nodes.
+func EmptyDraft(fleet *Fleet) *Draft {
+	return &Draft{*newSpace(fleet, func(*Pool) int { return 0 })}
+}
+
+// SetOpen lets pods onto a node, which may be new, or stops them.
+func (d *Draft) SetOpen(node NodeID, open bool) { d.setOpen(node, open) }
+
 // Take uses up room for a pod in the given places, which must be free. They are a pod's Places, or from AppendDevices.
 func (d *Draft) Take(node NodeID, pod *PodShape, devices []Device) {
 	d.change(node, pod, devices, take)

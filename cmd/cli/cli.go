@@ -18,13 +18,14 @@ import (
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/policies/autoscaler"
 	"github.com/rackcast/rackcast/policies/classic"
 	kubesystem "github.com/rackcast/rackcast/policies/kube/system"
 	kubeupstream "github.com/rackcast/rackcast/policies/kube/upstream"
 	kueuesystem "github.com/rackcast/rackcast/policies/kueue/system"
 	"github.com/rackcast/rackcast/policies/packing"
-	"github.com/rackcast/rackcast/reports/human"
 	volcanosystem "github.com/rackcast/rackcast/policies/volcano/system"
+	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/sim"
 )
 
@@ -57,6 +58,7 @@ func Policies(plugins ...Plugin) policies.Table {
 			"least-left": packing.LeastLeft, "fgd": packing.FGD, "least-waste": packing.LeastWaste, "topology": packing.Topology,
 		},
 		Autoscalers: map[string]func() sim.Autoscaler{},
+		Scalers:     map[string]func(policies.Scaling) sim.Autoscaler{"cluster-autoscaler": autoscaler.New},
 
 		AdmissionSystems: map[string]policies.System[sim.Admission]{"kueue": kueuesystem.New()},
 		SchedulerSystems: map[string]policies.System[sim.Scheduler]{"kube": kubesystem.New(plugins...), "volcano": volcanosystem.New()},

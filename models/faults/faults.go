@@ -14,6 +14,9 @@ type Rate float64
 // Between returns the mean time between failures.
 func (r Rate) Between() float64 { return 1000 * float64(units.Day) / float64(r) }
 
+// Every returns the rate whose mean time between failures is given.
+func Every(mean units.Time) Rate { return Rate(1000 * float64(units.Day) / float64(mean)) }
+
 // Next draws the time to the next failure.
 func (r Rate) Next(rng *rand.Rand) units.Time { return span(rng.ExpFloat64() * r.Between()) }
 

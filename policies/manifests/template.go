@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -45,6 +46,12 @@ func (t *Template) Grace() units.Time {
 		return units.Time(*seconds) * units.Second
 	}
 	return corev1.DefaultTerminationGracePeriodSeconds * units.Second
+}
+
+// GraceOf returns that of a pod, whether or not it has a template.
+func GraceOf(pod *sim.PodShape) units.Time {
+	template, _ := pod.Template.(*Template)
+	return cmp.Or(template, new(Template)).Grace()
 }
 
 // PodSpec returns the spec of a pod that makes the given request. It shares the template's maps and slices.

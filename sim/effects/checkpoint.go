@@ -1,6 +1,9 @@
 package effects
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/internal/pqueue"
 	"github.com/rackcast/rackcast/models/faults"
@@ -24,13 +27,14 @@ const Optimal units.Time = -1
 
 // Checkpoints saves and restores jobs' work, and fails those that restart too often.
 type Checkpoints struct {
-	// Savings is by profile, and Hazards is the rate at which a node of each pool interrupts its jobs.
+	// Savings is by profile, and Hazard gives the rate at which a job on so many nodes of a pool is interrupted.
 	Savings []Saving
-	Hazards []faults.Rate
+	Hazard  func(pool sim.PoolID, nodes int) faults.Rate
 
 	started, stopped []*sim.Job
 	savers           paged.Table[saver] // By job slot.
 	timers           pqueue.Queue
+	nodes            []sim.NodeID // Scratch.
 }
 
 type saver struct {
@@ -91,16 +95,27 @@ func (k *Checkpoints) after(c sim.EffectControls, job *sim.Job, delay units.Time
 	}
 }
 
+func (k *Checkpoints) hazardOf(job *sim.Job) (hazard faults.Rate) {
+	k.nodes = k.nodes[:0]
+	for _, pod := range job.Pods {
+		if pod.State() == sim.Bound {
+			k.nodes = append(k.nodes, pod.Node)
+		}
+	}
+	slices.SortFunc(k.nodes, func(a, b sim.NodeID) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Number, b.Number)) })
+	nodes, first := slices.Compact(k.nodes), 0
+	for i, node := range nodes {
+		if i == len(nodes)-1 || nodes[i+1].Pool != node.Pool {
+			hazard, first = hazard+k.Hazard(node.Pool, i+1-first), i+1
+		}
+	}
+	return hazard
+}
+
 func (k *Checkpoints) start(c sim.EffectControls, job *sim.Job) {
 	saving, s := &k.Savings[job.Profile], k.savers.At(job.Slot)
 	if s.interval = saving.Interval; s.interval == Optimal {
-		var hazard faults.Rate
-		for i, pod := range job.Pods {
-			if pod.State() == sim.Bound && (i == 0 || pod.Node != job.Pods[i-1].Node) {
-				hazard += k.Hazards[pod.Node.Pool]
-			}
-		}
-		s.interval = faults.Interval(saving.Stall, hazard)
+		s.interval = faults.Interval(saving.Stall, k.hazardOf(job))
 	}
 	if saving.OnStop {
 		c.SaveOnStop(job, saving.Write)

@@ -177,6 +177,10 @@ func (o *Outages) follow(c sim.EffectControls, t trouble) {
 	p, pool := &o.Pools[t.node.Pool], t.node.Pool
 	switch t.kind {
 	case failure:
+		if !present(c, t.node) { // A node launched in its place may fail at once.
+			o.arm(t.node, c.Now())
+			return
+		}
 		rng, gpus, device := rand.New(&o.node(t.node).luck), o.numbers.gpus(pool), everyDevice
 		if at := faults.Rate(rng.Float64())*p.Hazard(gpus) - p.Node; at >= 0 {
 			device = min(gpus-1, int(at/p.GPU))

@@ -1,8 +1,12 @@
 package results
 
-import "github.com/rackcast/rackcast/sim"
+import (
+	"cmp"
 
-// Faults counts the failures of nodes and GPUs in the window, and the running jobs that they stopped.
+	"github.com/rackcast/rackcast/sim"
+)
+
+// Faults counts the losses of nodes or GPUs in the window, and the running jobs that they stopped.
 type Faults struct {
 	Count         int `json:"count"`
 	Interruptions int `json:"interruptions"`
@@ -11,9 +15,19 @@ type Faults struct {
 // CountFaults returns the function that is told of each fault.
 func (r *Recorder) CountFaults() func(jobs int) {
 	r.faults = new(Faults)
+	return r.counter(r.faults)
+}
+
+// CountSpot returns the function that is told of each spot node that is taken back.
+func (r *Recorder) CountSpot() func(jobs int) {
+	r.spot = cmp.Or(r.spot, new(Faults))
+	return r.counter(r.spot)
+}
+
+func (r *Recorder) counter(f *Faults) func(jobs int) {
 	return func(jobs int) {
 		if t := r.timeline; t.now >= r.subject.Warmup && t.period != sim.InDrain {
-			r.faults.Count, r.faults.Interruptions = r.faults.Count+1, r.faults.Interruptions+jobs
+			f.Count, f.Interruptions = f.Count+1, f.Interruptions+jobs
 		}
 	}
 }

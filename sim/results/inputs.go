@@ -1,6 +1,9 @@
 package results
 
-import "github.com/rackcast/rackcast/models/units"
+import (
+	"github.com/rackcast/rackcast/models/cost"
+	"github.com/rackcast/rackcast/models/units"
+)
 
 // Inputs records what a run was given, so that a result can be read without its scenario.
 type Inputs struct {
@@ -56,7 +59,14 @@ type Pool struct {
 	MemoryGiB float64    `json:"memory_gib"`
 	Capacity  string     `json:"capacity"` // owned, reserved, on-demand or spot.
 	Price     *units.USD `json:"price"`
+	// Max is zero unless an autoscaler may add nodes.
+	Max int `json:"max,omitempty"`
+	// Ownership, if given, is what Price is made of.
+	Ownership *cost.Ownership `json:"ownership,omitempty"`
 }
+
+// Committed reports whether its nodes are paid for whether or not they are kept.
+func (p Pool) Committed() bool { return p.Capacity == "owned" || p.Capacity == "reserved" }
 
 // Source is one entry of the workload. Rows, less Skipped and with the Changes, give Jobs.
 type Source struct {

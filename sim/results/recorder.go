@@ -35,7 +35,7 @@ type Recorder struct {
 	quotas                    *quotas
 	power                     *powerMeter
 	shares                    shares
-	faults                    *Faults
+	faults, spot              *Faults
 	losses                    losses
 	stops                     stops
 	tallies                   tallies
@@ -125,7 +125,7 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 		Drain: Drain{Duration: max(0, report.End-window.End).Seconds()},
 		Sizes: map[string]JobFigures{}, Teams: map[string]Team{}, Misfits: r.misfits.Commonest(),
 	}
-	s.Faults = r.faults
+	s.Faults, s.Spot = r.faults, r.spot
 	s.Power, result.Power = r.power.figures()
 	s.Queues, result.QueueUse = r.quotas.figures()
 	s.Shares, result.Shares = r.shares.figures()
@@ -156,6 +156,7 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 			s.Teams[r.subject.Teams[id]] = team
 		}
 	}
+	result.Bill = billOf(s, report.Ledger[sim.InWindow])
 	return result
 }
 

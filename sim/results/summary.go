@@ -17,6 +17,8 @@ type Result struct {
 	Shares []ShareHistory
 	// Power is empty, and the summary's nil, without the thermal model.
 	Power []PowerInterval
+	// Bill is empty if a price is unknown, and in a result that was read.
+	Bill []Charge
 }
 
 // Summary is summary.json. A nil figure is unknown or has no sample: it is never zero.
@@ -46,6 +48,8 @@ type Summary struct {
 	Shares      map[string]Share `json:"shares,omitempty"`
 	Power       *Power           `json:"power,omitempty"`
 	Faults      *Faults          `json:"faults,omitempty"`
+	// Spot counts the nodes that providers took back.
+	Spot *Faults `json:"spot,omitempty"`
 	// MostStopped has the jobs that were stopped a dozen times or more: the worst ten.
 	MostStopped []JobHistory `json:"most_stopped,omitempty"`
 	// Stuck is the jobs that a stalled run left, by cause.

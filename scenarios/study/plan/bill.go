@@ -6,13 +6,11 @@ import (
 	"slices"
 
 	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/scenarios"
 	"github.com/rackcast/rackcast/sim/results"
 )
-
-// HoursPerMonth is a twelfth of a year.
-const HoursPerMonth = 730
 
 // hostFactor is a node's power over that of its GPUs.
 const (
@@ -47,7 +45,7 @@ type Line struct {
 }
 
 func (l *Line) newSpending(nodes int) units.USD {
-	return l.Price * units.USD(HoursPerMonth*max(0, nodes-l.SunkNodes))
+	return l.Price * units.USD(cost.HoursPerMonth*max(0, nodes-l.SunkNodes))
 }
 
 func billOf(sunk, spending units.USD) Bill {
@@ -60,7 +58,7 @@ func settle(lines []Line) Bill {
 	var sunk, spending units.USD
 	for i := range lines {
 		l := &lines[i]
-		l.Monthly = billOf(l.sunkPrice*units.USD(HoursPerMonth*l.SunkNodes), l.newSpending(l.Nodes))
+		l.Monthly = billOf(l.sunkPrice*units.USD(cost.HoursPerMonth*l.SunkNodes), l.newSpending(l.Nodes))
 		sunk, spending = sunk+l.Monthly.Sunk, spending+l.Monthly.New
 	}
 	return billOf(sunk, spending)
@@ -92,7 +90,7 @@ func linesOf(pools, today []results.Pool) (lines []Line, err error) {
 			at, lines = len(lines), append(lines, lineOf(pool))
 			lines[at].Nodes = 0
 		}
-		if lines[at].Today = pool.Nodes; pool.Capacity == "owned" || pool.Capacity == "reserved" {
+		if lines[at].Today = pool.Nodes; pool.Committed() {
 			lines[at].SunkNodes, lines[at].sunkPrice = pool.Nodes, priceOf(pool)
 		}
 	}

@@ -114,7 +114,7 @@ func TestAPlanFindsWhatExhaustiveSearchDoes(t *testing.T) {
 		least, passes := exhaust(t, source)
 		got := math.Inf(1)
 		if p := solve(t, source); p.Best != nil {
-			got = float64(p.Best.Monthly.Total) / plan.HoursPerMonth
+			got = float64(p.Best.Monthly.Total) / 730
 		}
 		if got != least || math.IsInf(least, 1) != (name == "impossible") {
 			t.Errorf("%s: the plan costs %v an hour, and the cheapest of all %v", name, got, least)

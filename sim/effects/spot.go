@@ -1,0 +1,66 @@
+package effects
+
+import (
+	"github.com/rackcast/rackcast/models/spot"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// Spot takes back a pool's nodes and, when there are some to be had, brings it up to its first size again.
+type Spot struct {
+	pool   sim.PoolID
+	notice units.Time
+	events func() spot.Event
+	next   spot.Event
+	// restock is when the shortage ends.
+	restock units.Time
+	// count is told of each node taken, and of how many running jobs that stopped.
+	count func(jobs int)
+}
+
+// NewSpot returns the effect for one pool in one run.
+func NewSpot(pool sim.PoolID, notice units.Time, events func() spot.Event, count func(jobs int)) *Spot {
+	return &Spot{pool: pool, notice: notice, events: events, next: events(), count: count}
+}
+
+// Watches implements sim.Effect.
+func (*Spot) Watches() sim.ChangeKind { return sim.NodeGone }
+
+// Notice implements sim.Effect.
+func (*Spot) Notice(*sim.Cluster, sim.Change) {}
+
+// Act implements sim.Effect.
+func (s *Spot) Act(c sim.EffectControls) {
+	now := c.Now()
+	for ; s.next.From <= now; s.next = s.events() {
+		s.restock = max(s.restock, s.next.Until)
+		for _, number := range s.next.Nodes {
+			if node := (sim.NodeID{Pool: s.pool, Number: number}); present(c, node) && c.Node(node).State() != sim.Draining {
+				s.take(c, node)
+			}
+		}
+	}
+	c.SetSoldOut(s.pool, s.restock > now)
+	for range min(c.Fleet().Pools[s.pool].Nodes-c.Present(s.pool), c.Launchable(s.pool)) {
+		c.Launch(s.pool)
+	}
+	if s.next.From != units.Forever {
+		c.WakeAt(s.next.From)
+	}
+	if s.restock > now {
+		c.WakeAt(s.restock)
+	}
+}
+
+func (s *Spot) take(c sim.EffectControls, node sim.NodeID) {
+	stopped := 0
+	for pod := range c.Node(node).Pods() {
+		if ran := working(pod); pod.State() == sim.Bound {
+			if c.Evict(pod, s.notice); ran && pod.Job.State() != sim.Running {
+				stopped++
+			}
+		}
+	}
+	s.count(stopped)
+	c.Drain(node, s.notice)
+}
