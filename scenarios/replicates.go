@@ -38,6 +38,8 @@ type Preamble struct {
 	// Addf notes a problem with a field of the scenario, and Err returns them all with their lines.
 	Addf func(path, format string, args ...any)
 	Err  func() error
+	// Same reports whether two paths name one field.
+	Same func(path, other string) bool
 }
 
 // LoadPreamble reads a scenario's study section and sizes its fleet. It leaves other faults to Load, since a variant may mend them.
@@ -50,7 +52,7 @@ func LoadPreamble(source Source) (*Preamble, error) {
 		return nil, l.Err()
 	}
 	fleet := l.assemble(l.fleet(l.file.Policy.Autoscaler))
-	p := &Preamble{Name: l.name(), Seed: l.file.Seed, Study: l.file.Study, GPUs: gpusOf(&fleet), Err: func() error { return nil }}
+	p := &Preamble{Name: l.name(), Seed: l.file.Seed, Study: l.file.Study, GPUs: gpusOf(&fleet), Same: l.Same, Err: func() error { return nil }}
 	p.Addf = func(path, format string, args ...any) {
 		l.Addf(path, format, args...)
 		p.Err = l.Err

@@ -84,6 +84,13 @@ func (d *Document) Mentions(path string) bool {
 	return rest == ""
 }
 
+// Same reports whether two paths lead to one place, as an entry's name and its index do.
+func (d *Document) Same(path, other string) bool {
+	n, rest := d.root.find(path)
+	otherNode, otherRest := d.root.find(other)
+	return n == otherNode && rest == otherRest
+}
+
 // Failed reports whether the value at the path, or one inside or around it, could not be decoded.
 func (d *Document) Failed(path string) bool {
 	n, rest := d.root.find(path)

@@ -78,7 +78,7 @@ func NewDesign(source scenarios.Source, flags Flags) (*Design, error) {
 		}
 	}
 	d.addNamed(file.Variants, preamble)
-	read("vary", file.Vary, "vary", flags.Vary, d.addAxis)
+	read("vary", file.Vary, "vary", flags.Vary, func(text string) error { return d.addAxis(text, preamble) })
 	read("require", file.Require, "require", flags.Require, d.addRequirement)
 	read("tolerances", file.Tolerances, "tolerance", flags.Tolerances, d.addTolerance)
 	read("figures", file.Figures, "figure", flags.Figures, d.addFigure)
@@ -107,9 +107,9 @@ func (d *Design) addNamed(variants []scenarios.NamedVariant, preamble *scenarios
 	}
 }
 
-func (d *Design) addAxis(text string) error {
+func (d *Design) addAxis(text string, preamble *scenarios.Preamble) error {
 	axis, err := ParseAxis(text)
-	if err == nil && slices.ContainsFunc(d.Axes, func(other Axis) bool { return other.Path == axis.Path }) {
+	if err == nil && slices.ContainsFunc(d.Axes, func(other Axis) bool { return preamble.Same(other.Path, axis.Path) }) {
 		return problem.Newf("%s is varied twice; list all its values in one", axis.Path)
 	}
 	d.Axes = append(d.Axes, axis)

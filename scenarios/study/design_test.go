@@ -108,3 +108,12 @@ func BenchmarkSweep(b *testing.B) {
 	}
 	b.ReportMetric(design.Size()*float64(design.Replicates*b.N)/b.Elapsed().Seconds(), "runs/s")
 }
+
+func TestAFieldIsVariedOnceByNameOrIndex(t *testing.T) {
+	for other, refused := range map[string]bool{"fleet.0.nodes=1,2": true, "fleet.1.nodes=1,2": false, "fleet.0.price=1,2": false} {
+		_, err := study.NewDesign(must(scenarios.Example("demo")), study.Flags{Vary: []string{"fleet.h100.nodes=3,4", other}})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "varied twice") {
+			t.Errorf("beside %s: %v", other, err)
+		}
+	}
+}
