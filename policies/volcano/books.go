@@ -34,11 +34,12 @@ type Account struct {
 	// Held is what its bound pods ask for, and Asked adds its pending ones. Terminating pods count in neither.
 	Held, Asked Amounts
 
-	// The rest are in Volcano's units. Deserved and Ceiling hold after Settle.
+	// The rest are in Volcano's units. Deserved, Ceiling and MostDeserved hold after Settle.
 	Deserved, Guarantee []float64
-	// Ceiling is its capability, within what the other queues' guarantees leave.
-	Ceiling            []float64
-	capability, stated []float64
+	// Ceiling is its capability, within what the other queues' guarantees leave. MostDeserved is the same,
+	// but where they leave nothing of a resource other than CPU and memory: upstream then forgets to cap what it deserves.
+	Ceiling, MostDeserved []float64
+	capability, stated    []float64
 }
 
 // NewBooks returns those of a fleet with no node present.
@@ -55,7 +56,7 @@ func NewBooks(config *Config) *Books {
 	}
 	for _, queue := range config.Queues {
 		a := Account{
-			Queue: queue, Held: r.Zero(), Asked: r.Zero(), Deserved: make([]float64, len(r)), Ceiling: make([]float64, len(r)),
+			Queue: queue, Held: r.Zero(), Asked: r.Zero(), Deserved: make([]float64, len(r)), Ceiling: make([]float64, len(r)), MostDeserved: make([]float64, len(r)),
 			Guarantee: r.scaled(queue.Spec.Guarantee.Resource, 0), capability: r.scaled(queue.Spec.Capability, math.Inf(+1)), stated: r.scaled(queue.Spec.Deserved, 0),
 		}
 		for _, resource := range [...]int{CPU, Memory} {

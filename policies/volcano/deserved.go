@@ -1,6 +1,7 @@
 package volcano
 
 import (
+	"math"
 	"slices"
 
 	"github.com/rackcast/rackcast/sim"
@@ -21,7 +22,7 @@ func newDivision(config *Config, resources int) division {
 	}
 }
 
-// Settle brings each account's Ceiling and Deserved up to date.
+// Settle brings each account's limits up to date.
 func (b *Books) Settle() {
 	if b.resized {
 		b.setCeilings()
@@ -40,15 +41,15 @@ func (b *Books) setCeilings() {
 		}
 		for i := range b.Accounts {
 			a := &b.Accounts[i]
-			a.Ceiling[resource] = min(max(0, Scaled(resource, total)-promised)+a.Guarantee[resource], a.capability[resource])
-			// Upstream caps only the resources that it has heard of.
-			stated := a.stated[resource]
-			if b.hierarchical {
-				a.Ceiling[resource] = a.capability[resource]
-			} else if resource < Pods || total > 0 || promised > 0 {
-				stated = min(stated, a.Ceiling[resource])
+			unpromised := max(0, Scaled(resource, total)-promised)
+			ceiling := min(unpromised+a.Guarantee[resource], a.capability[resource])
+			a.Ceiling[resource], a.MostDeserved[resource] = ceiling, ceiling
+			if _, guaranteed := a.Spec.Guarantee.Resource[b.Resources[resource]]; b.hierarchical {
+				a.Ceiling[resource], a.MostDeserved[resource] = a.capability[resource], math.Inf(+1)
+			} else if resource >= Pods && unpromised == 0 && !guaranteed {
+				a.MostDeserved[resource] = math.Inf(+1)
 			}
-			a.Deserved[resource] = max(stated, a.Guarantee[resource])
+			a.Deserved[resource] = max(min(a.stated[resource], a.MostDeserved[resource]), a.Guarantee[resource])
 		}
 	}
 }
@@ -93,8 +94,8 @@ func (b *Books) pour() bool {
 			if after > asked {
 				after = asked
 			}
-			if after > a.Ceiling[resource] {
-				after = a.Ceiling[resource]
+			if after > a.MostDeserved[resource] {
+				after = a.MostDeserved[resource]
 			}
 			if after < a.Guarantee[resource] {
 				after = a.Guarantee[resource]

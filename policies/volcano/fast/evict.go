@@ -210,10 +210,10 @@ func (e *Engine) makeRoom(t *task, from quarry) bool {
 	}
 	if !satisfied() {
 		victims := e.victimHeap(e.victims(t, from, on))
-		for e.ballot.rules.add(evictionRules[from], true); !satisfied(); {
+		for e.settledBy.add(evictionRules[from], true); !satisfied(); {
 			victim := victims.take()
 			s.cleared = s.cleared || from == otherQueues || !victim.kind.bestEffort
-			e.do(step{task: victim, evictor: j, rules: e.ballot.rules}, evicted, on)
+			e.do(step{task: victim, evictor: j, rules: e.settledBy}, evicted, on)
 		}
 	}
 	s.rules.add(holdingFreeNodes, from == ownJob && !s.cleared)

@@ -13,7 +13,7 @@ import (
 type ballot struct {
 	candidates, offered, chosen []*task
 	order                       victimHeap
-	rules                       ruleSet
+	settledBy                   ruleSet
 }
 
 func isCandidate(t, evictor *task, from quarry) bool {
@@ -34,7 +34,7 @@ func isCandidate(t, evictor *task, from quarry) bool {
 // and voters that offer different ones are forgotten in favour of the next voter.
 func (e *Engine) victims(evictor *task, from quarry, on *node) []*task {
 	b := &e.ballot
-	b.candidates, b.chosen, b.rules = b.candidates[:0], b.chosen[:0], 0
+	b.candidates, b.chosen, b.settledBy = b.candidates[:0], b.chosen[:0], 0
 	for _, t := range on.residents {
 		if isCandidate(t, evictor, from) {
 			b.candidates = append(b.candidates, t)
@@ -45,16 +45,16 @@ func (e *Engine) victims(evictor *task, from quarry, on *node) []*task {
 		tiers = e.reclaimers
 	}
 	for at := 0; at < len(tiers) && len(b.chosen) == 0 && len(b.candidates) > 0; at++ {
-		b.rules = 0
-		b.rules.add(laterTier, at > 0)
+		b.settledBy = 0
+		b.settledBy.add(laterTier, at > 0)
 		for i, voter := range tiers[at] {
-			b.rules.add(victimRules[voter], true)
+			b.settledBy.add(victimRules[voter], true)
 			if e.offer(voter, evictor); len(b.offered) == 0 {
 				b.chosen = b.chosen[:0]
 				break
 			}
 			if len(b.chosen) == 0 {
-				b.rules.add(forgottenVote, i > 0)
+				b.settledBy.add(forgottenVote, i > 0)
 				b.chosen = append(b.chosen, b.offered...)
 			} else {
 				b.chosen = slices.DeleteFunc(b.chosen, func(t *task) bool { return !slices.Contains(b.offered, t) })

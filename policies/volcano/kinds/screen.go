@@ -18,8 +18,12 @@ func Screen(config *volcano.Config) func(*sim.JobSpec) string {
 			return "requests nothing, and Volcano places such pods only in the action backfill"
 		}
 		a := &books.Accounts[config.Route(job.Team, job.Queue, manifests.TemplateOf(job.Shape.Sets[0].Pod)).Queue]
+		ceilings := a.Ceiling
+		if divider != nil && divider.Name == volcano.Proportion && !config.Runs(volcano.Enqueue) {
+			ceilings = a.MostDeserved
+		}
 		for _, term := range minimum.Terms {
-			if ceiling := a.Ceiling[term.Resource]; limits && volcano.Scaled(term.Resource, term.Amount) > ceiling {
+			if ceiling := ceilings[term.Resource]; limits && volcano.Scaled(term.Resource, term.Amount) > ceiling {
 				return fmt.Sprintf("needs %s; Volcano's queue %s can have %s, by its capability and the other queues' guarantees",
 					books.Resources.Format(term.Resource, volcano.Scaled(term.Resource, term.Amount)), a.Name, books.Resources.Format(term.Resource, ceiling))
 			}

@@ -17,8 +17,8 @@ import (
 func TestEnginesAgree(t *testing.T) {
 	kubetest.EachSeed(t, 150, func(t *testing.T, seed uint64) map[string]int {
 		modelled, decisions := play(t, seed, policies.Fast)
-		if _, real := play(t, seed, policies.Upstream); simtest.Difference(decisions, real) != "" {
-			t.Error(simtest.Difference(decisions, real), "\n", strings.Join(modelled.Manifests, "\n"))
+		if _, upstream := play(t, seed, policies.Upstream); simtest.Difference(decisions, upstream) != "" {
+			t.Error(simtest.Difference(decisions, upstream), "\n", strings.Join(modelled.Manifests, "\n"))
 		}
 		fired := modelled.Scheduler.(policies.RuleCounter).Rules()
 		for _, decision := range decisions {

@@ -115,17 +115,13 @@ func drawQueues(rng *rand.Rand, s *kubetest.Scenario) (documents []string) {
 		if !oneIn(rng, 4) {
 			spec += fmt.Sprintf(", deserved: {%s: %d%s}", kubetest.GPU, deserved, kubetest.Pick(rng, "", fmt.Sprintf(", cpu: %d", rng.IntN(1+cpus/2))))
 			if oneIn(rng, 4) {
-				spec += fmt.Sprintf(", guarantee: {resource: {%s: %d}}", kubetest.GPU, rng.IntN(1+deserved))
+				spec += fmt.Sprintf(", guarantee: {resource: {%s: %d}}", kubetest.GPU, kubetest.Pick(rng, deserved, rng.IntN(1+deserved)))
 			}
 		}
 		if oneIn(rng, 3) {
 			spec += fmt.Sprintf(", capability: {%s: %d%s}", kubetest.GPU, deserved+1+rng.IntN(gpus), kubetest.Pick(rng, "", ", memory: 200Gi", ", pods: 5"))
 		}
-		documents = append(documents, queue(name, spec))
+		documents = append(documents, fmt.Sprintf("{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: %s}, spec: {%s}}", name, spec))
 	}
 	return documents
-}
-
-func queue(name, spec string) string {
-	return fmt.Sprintf("{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: %s}, spec: {%s}}", name, spec)
 }

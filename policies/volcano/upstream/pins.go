@@ -61,7 +61,7 @@ func (p *pins) surround(tiers []conf.Tier) []conf.Tier {
 
 func (p *pins) openFirst(s *framework.Session) {
 	p.session = s
-	p.scan.open(s.NodeList)
+	p.placeNodes(s.NodeList)
 	s.AddPredicateFn(firstPins, p.admit)
 	s.AddBatchNodeOrderFn(firstPins, p.sortAndPack)
 	s.AddOverusedFn(firstPins, func(any) bool { p.rewind(); return false }) // Allocate asks before each job.

@@ -21,7 +21,7 @@ type scan struct {
 	shown map[*api.NodeInfo]bool
 }
 
-func (s *scan) open(nodes []*api.NodeInfo) {
+func (s *scan) placeNodes(nodes []*api.NodeInfo) {
 	s.places = make(map[string]int, len(nodes))
 	for place, node := range nodes {
 		s.places[node.Name] = place

@@ -1,6 +1,6 @@
 //go:build realdata
 
-package system_test
+package volcanotest
 
 import (
 	"fmt"

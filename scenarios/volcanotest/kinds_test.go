@@ -1,4 +1,4 @@
-package system_test
+package volcanotest
 
 import (
 	"slices"
@@ -30,7 +30,7 @@ func TestTheConfigurationIsReadInEachFormThatItComesIn(t *testing.T) {
 		if name == "none" { // The chart's scores spread.
 			want[1] = 1
 		}
-		if nodes := s.play(t, policies.Fast).nodesOf(sim.Binds, 0); !slices.Equal(nodes, want) {
+		if nodes := s.play(t, policies.Fast).nodesOf(0); !slices.Equal(nodes, want) {
 			t.Errorf("%s: bound on %v, want %v", name, nodes, want)
 		}
 	}

@@ -1,14 +1,18 @@
-package system_test
+// Package volcanotest plays Volcano from files, as users give them. It stands apart so that the tests of scenarios need not link upstream.
+package volcanotest
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rackcast/rackcast/internal/folder"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/volcano/system"
@@ -98,9 +102,9 @@ func (s story) onBoth(t *testing.T, check func(*testing.T, replay), starts ...un
 	}
 }
 
-func (r replay) nodesOf(command sim.Command, job int) (nodes []int32) {
+func (r replay) nodesOf(job int) (nodes []int32) {
 	for _, d := range r.decisions {
-		if d.Command == command && d.Job == job {
+		if d.Command == sim.Binds && d.Job == job {
 			nodes = append(nodes, d.Node.Number)
 		}
 	}
@@ -109,6 +113,10 @@ func (r replay) nodesOf(command sim.Command, job int) (nodes []int32) {
 
 func settings(actions, secondTier string) string {
 	return fmt.Sprintf("actions: %q\ntiers:\n- plugins: [{name: priority}, {name: gang, enablePreemptable: false}, {name: conformance}]\n- plugins: [{name: predicates}, %s]\n", actions, secondTier)
+}
+
+func queue(name, spec string) string {
+	return fmt.Sprintf("{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {name: %s}, spec: {%s}}", name, spec)
 }
 
 func yaml(documents ...string) map[string]string {
@@ -154,7 +162,7 @@ func TestAGangHoldsNothingWhileItWaits(t *testing.T) {
 
 func TestAJobStartsWithItsMinimumAndGrows(t *testing.T) {
 	check := func(t *testing.T, r replay) {
-		if nodes := r.nodesOf(sim.Binds, 1); len(nodes) != 3 {
+		if nodes := r.nodesOf(1); len(nodes) != 3 {
 			t.Errorf("its pods were bound on %v, want all three in the end", nodes)
 		}
 	}
@@ -201,10 +209,19 @@ func TestCapacityLendsUpToTheCapability(t *testing.T) {
 	}, second, second, hour+2*second, never)
 }
 
+// With every GPU guaranteed to an idle queue, Volcano forgets the ceiling of the others, unless enqueue checks it.
+func TestAGuaranteeOfTheWholeFleet(t *testing.T) {
+	guaranteed := queue("idle", "deserved: {nvidia.com/gpu: 8}, guarantee: {resource: {nvidia.com/gpu: 8}}")
+	for actions, start := range map[string]units.Time{"allocate": second, "enqueue, allocate": never} {
+		s := story{nodes: 1, gpus: 8, jobs: "0,1h,1,1,a,0", files: yaml(settings(actions, "{name: proportion}"), guaranteed)}
+		t.Run(actions, func(t *testing.T) { s.onBoth(t, nil, start) })
+	}
+}
+
 // Of 200 nodes, each search stops at the 101st that has room, and the next starts after that one.
 func TestSamplingMovesRoundTheFleet(t *testing.T) {
 	story{nodes: 200, gpus: 8, jobs: "0,1h,3,3,a,0", files: yaml(settings("enqueue, allocate", "{name: drf}"))}.onBoth(t, func(t *testing.T, r replay) {
-		if nodes := r.nodesOf(sim.Binds, 0); !slices.Equal(nodes, []int32{0, 101, 2}) {
+		if nodes := r.nodesOf(0); !slices.Equal(nodes, []int32{0, 101, 2}) {
 			t.Errorf("bound on %v", nodes)
 		}
 	})
@@ -271,8 +288,25 @@ func TestAHardTopologyKeepsAGangToOneHyperNode(t *testing.T) {
 		s.templates = fmt.Sprintf(`{match: {team: a}, spec: {nodeSelector: {rack: n.0}}}, {match: {team: b}, spec: {nodeSelector: {rack: n.1}}},
   {match: {team: c}, metadata: {annotations: {volcano.sh/network-topology-highest-tier: "%d"}}}`, tier)
 		r := s.fallsBack(t, "network-topology-aware")
-		if nodes := r.nodesOf(sim.Binds, 2); r.starts[2] != want || tier == 1 && !slices.Equal(nodes, []int32{2, 3}) {
+		if nodes := r.nodesOf(2); r.starts[2] != want || tier == 1 && !slices.Equal(nodes, []int32{2, 3}) {
 			t.Errorf("within tier %d, it starts at %v on %v, want %v", tier, r.starts[2], nodes, want)
+		}
+	}
+}
+
+func TestSharesComeBackFromAFolder(t *testing.T) {
+	r := story{nodes: 1, gpus: 8, jobs: "0,1h,6,1,a,0 10m,2h,2,1,b,0"}.play(t, policies.Fast)
+	for _, format := range results.TableFormats {
+		dir := t.TempDir()
+		draft, err := folder.Begin(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(r.Write(draft, format), draft.Commit(), draft.Close()); err != nil {
+			t.Fatal(err)
+		}
+		if read, err := results.Read(dir); err != nil || len(read.Shares) != 2 || !reflect.DeepEqual(read.Shares, r.Shares) {
+			t.Errorf("%s: the shares differ, or %v", format, err)
 		}
 	}
 }
