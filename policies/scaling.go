@@ -30,7 +30,5 @@ func (s *Scaling) check(problems *problem.List) {
 	if known := []string{LeastWaste, InOrder}; s.Expander != "" && !slices.Contains(known, s.Expander) {
 		problems.Addf("scaling.expander", "%s", problem.Unknown("expander", s.Expander, known))
 	}
-	if s.Threshold != nil && (*s.Threshold < 0 || *s.Threshold > 1) {
-		problems.Addf("scaling.threshold", "%v is out of range; valid: 0 to 1", *s.Threshold)
-	}
+	problem.Between(problems, "scaling.threshold", s.Threshold, 0, 1)
 }

@@ -105,17 +105,18 @@ func (o *Outages) Act(c sim.EffectControls) {
 	if !o.begun {
 		o.begin(c)
 	}
-	for {
-		if o.due.Len() > 0 && units.Time(o.due.FirstKey().A) <= now {
+	for more := true; more; {
+		switch {
+		case o.due.Len() > 0 && units.Time(o.due.FirstKey().A) <= now:
 			number := o.due.First()
 			o.due.Remove(number)
 			o.follow(c, *o.timers.At(number))
 			o.timers.Put(number)
-		} else if o.scripted < len(o.Script) && o.Script[o.scripted].At <= now {
+		case o.scripted < len(o.Script) && o.Script[o.scripted].At <= now:
 			o.play(c, o.Script[o.scripted])
 			o.scripted++
-		} else {
-			break
+		default:
+			more = false
 		}
 	}
 	if o.due.Len() > 0 {

@@ -11,9 +11,9 @@ import (
 
 func TestEnginesAgree(t *testing.T) {
 	kubetest.EachSeed(t, 240, func(t *testing.T, seed uint64) map[string]int {
-		modelled, real := draw(seed), draw(seed)
-		real.upstreamKube = seed%8 == 0
-		if difference := simtest.Difference(modelled.play(t, policies.Fast), real.play(t, policies.Upstream)); difference != "" {
+		modelled, genuine := draw(seed), draw(seed)
+		genuine.upstreamKube = seed%8 == 0
+		if difference := simtest.Difference(modelled.play(t, policies.Fast), genuine.play(t, policies.Upstream)); difference != "" {
 			t.Error(difference, "\n", strings.Join(modelled.documents, "\n"))
 		}
 		return modelled.Admission.(policies.RuleCounter).Rules()
