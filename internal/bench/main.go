@@ -45,8 +45,6 @@ var (
 		{"backlog", 12_500, 200_000, 8},
 	}
 	largest = workload{"steady", 1000, 10_000_000, 1}
-	// beside is short enough for the upstream engines.
-	beside = workload{"steady", 1000, 20_000, 0}
 )
 
 const mostMiB = 1024
@@ -95,7 +93,7 @@ func (b *bench) all() error {
 		}
 	}
 	for _, p := range chosen {
-		if p.hasUpstream {
+		if p.upstreamJobs > 0 {
 			err = errors.Join(err, b.timeUpstream(p))
 		}
 	}
@@ -104,6 +102,7 @@ func (b *bench) all() error {
 
 // timeUpstream times a policy's two engines on one trace.
 func (b *bench) timeUpstream(p policy) error {
+	beside := workload{"steady", 1000, p.upstreamJobs, 0}
 	ours, err := b.timeWorkload(beside, []policy{p})
 	if err != nil {
 		return err

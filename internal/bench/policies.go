@@ -6,19 +6,20 @@ import "fmt"
 type policy struct {
 	name string
 	// target divides the floor's rate to give the rate that the steady workload must reach.
-	target      float64
-	hasUpstream bool
-	settings    func(workload) []string
+	target float64
+	// upstreamJobs, unless zero, is few enough for the policy's upstream engine.
+	upstreamJobs int
+	settings     func(workload) []string
 }
 
 var policies = []policy{
-	{"fifo", 15, false, scheduler("fifo")},
-	{"backfill", 15, false, scheduler("backfill")},
-	{"sjf", 15, false, scheduler("sjf")},
-	{"kube", 40, true, scheduler("kube")},
-	{"kueue+kube", 75, true, kueue},
-	{"volcano", 75, true, volcano},
-	{"kueue+kube+models", 150, false, everyModel},
+	{"fifo", 15, 0, scheduler("fifo")},
+	{"backfill", 15, 0, scheduler("backfill")},
+	{"sjf", 15, 0, scheduler("sjf")},
+	{"kube", 40, 20_000, scheduler("kube")},
+	{"kueue+kube", 75, 20_000, kueue},
+	{"volcano", 75, 300, volcano},
+	{"kueue+kube+models", 150, 0, everyModel},
 }
 
 func scheduler(name string) func(workload) []string {
