@@ -31,7 +31,7 @@ func (m *speedModel) fit(f *fitting) {
 	for i := range f.file.Classes {
 		f.checkRated(fmt.Sprint("classes.", i, ".speed"), f.file.Classes[i].Speed)
 	}
-	ratios := make([][]float64, len(f.profiles))
+	ratios, unit := make([][]float64, len(f.profiles)), m.unit(f)
 	for i := range f.profiles {
 		profile := &f.profiles[i]
 		name := cmp.Or(profile.RecordedOn, m.Reference)
@@ -45,10 +45,22 @@ func (m *speedModel) fit(f *fitting) {
 			return
 		}
 		for _, pool := range f.Fleet.Pools {
-			ratios[i] = append(ratios[i], m.ratio(f, profile, pool.GPUModel, &reference))
+			ratios[i] = append(ratios[i], m.ratio(f, profile, pool.GPUModel, &reference, unit))
 		}
 	}
 	f.effects = append(f.effects, func(*Scenario, *results.Recorder) sim.Effect { return &effects.Speed{Ratios: ratios} })
+}
+
+// unit returns the GPU whose speed is 1 in a table that leaves it out: the reference, or else the one that all jobs were recorded on.
+func (m *speedModel) unit(f *fitting) (name string) {
+	for _, profile := range f.profiles {
+		own := f.gpuNamed(cmp.Or(m.Reference, profile.RecordedOn)).Name
+		if name != "" && own != name {
+			return ""
+		}
+		name = own
+	}
+	return name
 }
 
 // gpuNamed returns a catalog's entry or, for a fleet's own model that it lacks, one with only the name.
@@ -81,14 +93,20 @@ func (f *fitting) rated(speeds map[string]float64, gpu string) (rating float64) 
 	return rating
 }
 
-func (m *speedModel) ratio(f *fitting, profile *traits.Profile, gpu string, reference *catalog.Accelerator) float64 {
+func (m *speedModel) ratio(f *fitting, profile *traits.Profile, gpu string, reference *catalog.Accelerator, unit string) float64 {
 	if gpu == "" || gpu == reference.Name {
 		return 1
 	}
 	for _, speeds := range [...]map[string]float64{profile.Speed, m.Ratios} {
-		// A table that leaves the reference out is relative to it.
-		if rating := f.rated(speeds, gpu); rating > 0 {
-			return rating / cmp.Or(f.rated(speeds, reference.Name), 1)
+		rating := func(name string) float64 {
+			given := f.rated(speeds, name)
+			if given == 0 && name == unit {
+				return 1
+			}
+			return given
+		}
+		if here, there := rating(gpu), rating(reference.Name); here > 0 && there > 0 {
+			return here / there
 		}
 	}
 	const halfAndHalf = 0.5
