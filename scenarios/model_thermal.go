@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -83,14 +84,15 @@ func (m *thermalModel) fit(f *fitting) {
 	})
 }
 
-// addRacks describes each pool and its racks, and returns the racks that have each name.
+// addRacks describes each pool and its racks, and returns the parts of the rack that has each name.
 func (m *thermalModel) addRacks(f *fitting, hall *effects.Hall) map[string][]int32 {
 	named := map[string][]int32{}
 	label := cmp.Or(m.Rack, "rack")
 	if !f.labelled(label) && m.Rack != "" {
 		f.failf(".rack", "no node has the label %q; add it to a pool's domains", label)
 	}
-	for id, own := range byPool(f, m.cooling, m.Pools) {
+	settings := byPool(f, m.cooling, m.Pools)
+	for id, own := range settings {
 		pool := &f.Fleet.Pools[id]
 		heat, rackOf := own.of(f, pool), map[string]int32{}
 		for number := range pool.MostNodes() {
@@ -103,17 +105,26 @@ func (m *thermalModel) addRacks(f *fitting, hall *effects.Hall) map[string][]int
 			heat.RackOf = append(heat.RackOf, rack)
 			hall.Racks[rack].Nodes = append(hall.Racks[rack].Nodes, sim.NodeID{Pool: sim.PoolID(id), Number: int32(number)})
 		}
-		if own.RackCap != nil && pool.Node.GPU > 0 {
-			for _, name := range slices.Sorted(maps.Keys(rackOf)) {
-				rack := &hall.Racks[rackOf[name]]
-				resting := thermal.Watts(len(rack.Nodes)) * (heat.Host + heat.Idle*thermal.Watts(pool.Node.GPU.Float()))
-				if rack.Cap = *own.RackCap; rack.Cap <= resting {
-					f.failf(".rack_cap_w", "leaves nothing for work in pool %s, where a rack draws %.0f W at rest", pool.Name, resting)
-					break
-				}
+		hall.Pools = append(hall.Pools, heat)
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		resting, limit, hasGPUs := thermal.Watts(0), thermal.Watts(math.Inf(1)), false
+		for _, part := range named[name] {
+			nodes := hall.Racks[part].Nodes
+			id := nodes[0].Pool
+			heat, gpus := &hall.Pools[id], f.Fleet.Pools[id].Node.GPU
+			resting, hasGPUs = resting+thermal.Watts(len(nodes))*(heat.Host+heat.Idle*thermal.Watts(gpus.Float())), hasGPUs || gpus > 0
+			if given := settings[id].RackCap; given != nil {
+				limit = min(limit, *given)
 			}
 		}
-		hall.Pools = append(hall.Pools, heat)
+		if hasGPUs && limit <= resting {
+			f.failf(".rack_cap_w", "leaves nothing for work in the rack %s, which draws %.0f W at rest", name, resting)
+			break
+		}
+		for _, part := range named[name] {
+			hall.Racks[part].Parts, hall.Racks[part].Cap = named[name], limit
+		}
 	}
 	return named
 }

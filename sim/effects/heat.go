@@ -36,10 +36,12 @@ type HeatPool struct {
 	RackOf []int32
 }
 
-// Rack is nodes of one pool that share their inlet and their power.
+// Rack is one pool's part of the nodes that share an inlet and a feed of power.
 type Rack struct {
 	Nodes []sim.NodeID
-	// Offset is added to the hall's inlet. Cap is zero for none.
+	// Parts are all the pools' parts, with this one.
+	Parts []int32
+	// Offset is added to the hall's inlet. Cap is for all the parts together, and infinite for none.
 	Offset thermal.Celsius
 	Cap    thermal.Watts
 }
@@ -133,8 +135,11 @@ func (h *Heat) plug(node sim.NodeID, sign thermal.Watts) {
 }
 
 func (h *Heat) stir(rack int32) {
-	if r := &h.racks[rack]; !r.stirred {
-		r.stirred, h.stirred = true, append(h.stirred, rack)
+	if h.racks[rack].stirred {
+		return
+	}
+	for _, part := range h.Racks[rack].Parts {
+		h.racks[part].stirred, h.stirred = true, append(h.stirred, part)
 	}
 }
 
@@ -248,16 +253,21 @@ func (h *Heat) count(g *hotGPU, rack *hotRack, sign int) {
 // air sets a rack's inlet and its share of power, and marks its nodes if that could change their clocks.
 func (h *Heat) air(index int32, now units.Time) {
 	rack, r := &h.Racks[index], &h.racks[index]
-	pool := rack.Nodes[0].Pool
-	p, allowed := &h.Pools[pool], 1.0
+	p, allowed := &h.Pools[rack.Nodes[0].Pool], 1.0
 	if r.stirred = false; p.TDP == 0 {
 		return
 	}
-	if rack.Cap > 0 && r.asked > 0 {
-		allowed = max(0, min(1, float64((rack.Cap-r.base)/r.asked)))
+	var asked, base, full thermal.Watts
+	for _, part := range rack.Parts {
+		nodes := h.Racks[part].Nodes
+		asked, base = asked+h.racks[part].asked, base+h.racks[part].base
+		full += h.Pools[nodes[0].Pool].Wanted(1) * thermal.Watts(len(nodes)*h.nodes.gpus(nodes[0].Pool))
+	}
+	if asked > 0 {
+		allowed = max(0, min(1, float64((rack.Cap-base)/asked)))
 	}
 	// The load is taken before any throttling for heat, which would otherwise feed back on itself.
-	load := float64(r.asked) * allowed / float64(p.Wanted(1)) / float64(len(rack.Nodes)*h.nodes.gpus(pool))
+	load := float64(asked) * allowed / float64(full)
 	inlet := h.Inlet + rack.Offset + h.daily + r.fault + h.LoadRise*thermal.Celsius(load)
 	r.inlet.Advance(now, p.Constant)
 	h.reading.Targets += thermal.Celsius(r.working) * (inlet - r.inlet.Target)
