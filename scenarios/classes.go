@@ -3,7 +3,9 @@ package scenarios
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rackcast/rackcast/internal/overlay"
 	"github.com/rackcast/rackcast/internal/problem"
@@ -41,6 +43,28 @@ func (l *loader) checkClasses() {
 		for _, object := range [...]*traits.Object{entry.Image, entry.Dataset} {
 			if object != nil && object.Name == "" {
 				object.Name = path
+			}
+		}
+	}
+}
+
+// traitReaders has the models that read each trait. gpu_memory needs none.
+var traitReaders = map[string][]string{
+	"speed": {"speed"}, "compute_bound": {"speed", "thermal"}, "communication": {"fabric"}, "message": {"fabric"}, "load": {"thermal"},
+	"image": {"storage"}, "dataset": {"storage"}, "read": {"storage"}, "checkpoint": {"checkpoint"},
+	"min_share": {"sharing"}, "busy": {"sharing"}, "slice_speed": {"sharing"},
+}
+
+func (l *loader) remarkOnUnreadTraits(on []namedModel) {
+	for _, name := range slices.Sorted(maps.Keys(traitReaders)) {
+		readers := traitReaders[name]
+		if slices.ContainsFunc(on, func(m namedModel) bool { return slices.Contains(readers, m.name) }) {
+			continue
+		}
+		for i := range l.file.Classes {
+			if l.Mentions(fmt.Sprint("classes.", i, ".", name)) {
+				l.remarkf("A class's %s has no effect without the model %s.", name, strings.Join(readers, " or "))
+				break
 			}
 		}
 	}

@@ -187,7 +187,8 @@ func (l *loader) chooseStrategy(p *pool, config *manifests.PluginConfig) {
 				profiles[instance.Name] = true
 			}
 		}
-		if p.split.single = true; len(profiles) != 1 || slices.ContainsFunc(p.split.layouts, func(layout []mig.Instance) bool { return len(layout) == 0 }) {
+		p.split.single = len(profiles) == 1 && !slices.ContainsFunc(p.split.layouts, func(layout []mig.Instance) bool { return len(layout) == 0 })
+		if !p.split.single {
 			l.Addf(path, "single needs a fixed layout with one profile, on all of a node's GPUs; choose mixed")
 		}
 	default:

@@ -41,6 +41,15 @@ func (m *sharingModel) fit(f *fitting) {
 		}
 		dynamic = dynamic || pool.Division.Overlaps()
 	}
+	if !methods[sharing.TimeSlicing] {
+		f.unused("no pool is time-sliced", "switching")
+	}
+	if !methods[sharing.MPS] {
+		f.unused("no pool has MPS", "contention")
+	}
+	if !dynamic {
+		f.unused("no pool has mig: dynamic", "mode_switch", "create")
+	}
 	if len(methods) == 0 {
 		return
 	}

@@ -34,6 +34,8 @@ func (m *storageModel) fit(f *fitting) {
 	if images {
 		stores.Pull = rate{"pull", "Rate at which a node pulls and unpacks an image", leastRate, mostRate, units.GBs / 10, assumed}.of(f, m.Pull)
 		stores.ImageCache = size{"image_cache", "Images that a node keeps", 0, mostSize, 500 * units.GiB, assumed}.of(f, m.ImageCache)
+	} else {
+		f.unused("no job has an image", "pull", "image_cache")
 	}
 	if data {
 		stores.NodeRead = rate{"node_read", "Rate at which a node reads from the store or a peer", leastRate, mostRate, 2 * units.GBs, assumed}.of(f, m.NodeRead)
@@ -43,9 +45,19 @@ func (m *storageModel) fit(f *fitting) {
 		} else {
 			stores.Store = rate{field: "store", least: leastRate, most: mostRate, fallback: mostRate}.of(f, m.Store)
 		}
+	} else {
+		f.unused("no job has a dataset or a read rate", "store", "node_read", "cache")
 	}
 	if stores.Cache > 0 {
 		stores.CacheRead = rate{"cache_read", "Rate at which a node reads its own cache", leastRate, mostRate, 6 * units.GBs, assumed}.of(f, m.CacheRead)
+	} else {
+		f.unused("no dataset is cached", "cache_read")
+	}
+	for _, profile := range f.profiles {
+		if dataset := profile.Dataset; dataset != nil && dataset.Size > stores.Cache && profile.Read == nil {
+			f.remarkf("The dataset %.60s has no effect: it is not staged, since models.storage.cache is too small for it, and its jobs have no read rate.", dataset.Name)
+			break
+		}
 	}
 	switch {
 	case m.Affinity && f.Policy.OnKubernetes():

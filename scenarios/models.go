@@ -68,10 +68,8 @@ type effectMaker func(*Scenario, *results.Recorder) sim.Effect
 
 func (l *loader) fitModels(s *Scenario, pools []pool) {
 	models := l.models(&s.Fleet)
+	l.remarkOnUnreadTraits(models)
 	if len(models) == 0 {
-		if len(l.file.Classes) > 0 && !l.classesChooseGPUs() {
-			l.remarkf("classes have no effect: no model is named under models.")
-		}
 		return
 	}
 	profiles := l.profile(s)
@@ -85,6 +83,15 @@ func (f *fitting) failf(field, format string, args ...any) {
 	if message := fmt.Sprintf(format, args...); !slices.Contains(f.reported, message) {
 		f.reported = append(f.reported, message)
 		f.Addf(f.path+field, "%s", message)
+	}
+}
+
+// unused remarks on those of the model's settings that the file gives, though nothing reads them.
+func (f *fitting) unused(why string, fields ...string) {
+	for _, field := range fields {
+		if f.Mentions(f.path + "." + field) {
+			f.remarkf("%s.%s has no effect: %s.", f.path, field, why)
+		}
 	}
 }
 

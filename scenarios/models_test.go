@@ -65,6 +65,17 @@ models: {speed: {reference: V100, ratios: {A100: 5, h100: 10}}}`,
 	expectNear(t, "by memory bandwidth", []float64{took[0], s.SlowdownHours["gpu_type"] * 3600, s.GPUHours.Useful * 3600}, 0.01, 3350, 2450, 900)
 }
 
+func TestARatioIsNotLentToAnotherReference(t *testing.T) {
+	const settings = "fleet: [{nodes: 1, gpu: H100}]\nclasses: [{match: {}, compute_bound: 0}]\nmodels: {speed: "
+	const trace = "submit,duration,gpus,recorded_on\n0,1000,1,V100\n0,1000,1,H200\n"
+	took, _ := modelled(t, settings+"{reference: V100, ratios: {H100: 5}}}", trace)
+	expectNear(t, "by the ratio, and by memory bandwidth", took, 0.01, 200, 1000*4800.0/3350)
+	took, _ = modelled(t, settings+"{reference: H100, ratios: {V100: 0.25, H200: 2}}}", trace)
+	expectNear(t, "on the reference", took, 0.01, 250, 2000)
+	took, _ = modelled(t, settings+"{ratios: {H100: 5}}}", trace[:strings.Index(trace, "0,1000,1,H200")])
+	expectNear(t, "against the only GPU recorded", took, 0.01, 200)
+}
+
 // The twin steps a thermostat every 10 ms, and knows nothing of lags or crossings.
 func TestHeatMatchesAFineSteppedTwin(t *testing.T) {
 	const idle, tdp, limit, resistance, constant, step = 100.0, 700.0, 80.0, 0.1, 120.0, 0.01
@@ -117,6 +128,15 @@ models: {thermal: {inlet_c: 25, load_rise_c: 0, rise_c: 50, spread_c: 0, time_co
 	expectNear(t, "under a rack's cap", append(took, s.Power.PeakKW), 0.01, 3600/clock, 3600, 15.2)
 	took, _ = modelled(t, settings+"pools: {a: {cap_w: 350}}}}", "submit,duration,gpus\n0,3600,1\n")
 	expectNear(t, "under a GPU's cap", took, 0.01, 3600/clock)
+}
+
+func TestPoolsInOneRackShareItsCap(t *testing.T) {
+	took, s := modelled(t, `
+fleet: [{name: a, nodes: 1, gpu: H100, labels: {rack: r}}, {name: b, nodes: 1, gpu: H100, labels: {rack: r}}, {name: c, nodes: 1, cpu: 8, labels: {rack: r}}]
+classes: [{match: {}, load: 1}]
+models: {thermal: {idle_w: 0, host_w: 1000, rack_cap_w: 8600}}`, "submit,duration,gpus\n0,1000,8\n500,1000,8\n")
+	together := 500 / math.Pow(0.5, 1/2.2)
+	expectNear(t, "seconds and peak kW", append(took, s.Power.PeakKW), 0.01, 500+together, 500+together, 8.6)
 }
 
 func TestTheAfternoonThrottles(t *testing.T) {
@@ -198,6 +218,24 @@ func TestModelsNameWhatIsWrong(t *testing.T) {
 	} {
 		if _, err := loadModelled(t, "fleet: [{nodes: 1, gpu: H100}]\n"+settings, "submit,duration,gpus\n0,1,1\n"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)
+		}
+	}
+}
+
+func TestSettingsThatNothingReadsAreNamed(t *testing.T) {
+	for settings, want := range map[string]string{
+		"models: {thermal: }\nclasses: [{match: {}, load: 1, communication: 0.5}]":     "A class's communication has no effect without the model fabric.",
+		"classes: [{match: {}, gpu_memory: 8Gi, compute_bound: 1}]":                    "A class's compute_bound has no effect without the model speed or thermal.",
+		"models: {sharing: {mode_switch: 5m}}":                                         "models.sharing.mode_switch has no effect",
+		"models: {storage: {store: 1GB/s}}\nclasses: [{match: {}, image: {size: 1G}}]": "models.storage.store has no effect",
+		"models: {storage: }\nclasses: [{match: {}, dataset: {name: web, size: 10T}}]": "The dataset web has no effect",
+	} {
+		s, err := loadModelled(t, "fleet: [{nodes: 1, gpu: H100}]\n"+settings, "submit,duration,gpus\n0,1,1\n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if remarks := s.Inputs.Remarks; len(remarks) != 1 || !strings.Contains(remarks[0], want) {
+			t.Errorf("%s: got %q, want %q", settings, remarks, want)
 		}
 	}
 }

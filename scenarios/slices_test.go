@@ -98,6 +98,12 @@ func TestWhatNVIDIAForbidsIsRefused(t *testing.T) {
 	}
 }
 
+func TestAWrongStrategyIsOneError(t *testing.T) {
+	if _, err := (folder{}).load(t, oneH100("mig: all-balanced, mig_strategy: single")); err == nil || strings.Contains(err.Error(), "resources") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhichSliceAJobTakes(t *testing.T) {
 	const text = `fleet:
   - {name: whole, nodes: 1, gpu: A100-40GB, gpus: 2}
