@@ -18,7 +18,7 @@ const notableShare = 0.005
 
 // findings says what the run shows. Each lead stands alone, as the terminal prints no more.
 func (r *run) findings() []page.Finding {
-	return said(r.idleGPUs(), r.overhead(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(),
+	return said(r.idleGPUs(), r.overhead(), r.overrunning(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(),
 		r.borrowing(), r.preempting(), r.muchStopped(), r.faulting(), r.reclaiming(), r.breakingEven(), r.powerUse(), r.throttling(), r.missingPrices())
 }
 
@@ -75,6 +75,17 @@ func (r *run) overhead() page.Finding {
 		Lead: openingShare(hours/r.GPUHours.Capacity) + " of GPU-hours were held by jobs but did no useful work.",
 		Detail: sentences(fmt.Sprintf("That is the gap between allocation and goodput. The largest part, %s of %s, went to %s.",
 			human.Number(overheads[largest]), gpuHours(hours), buckets[useful+1+largest].phrase), when(useful+1+largest == held, r.gangAdvice())),
+	}
+}
+
+// overrunning tells what the ledger cannot: a job on a slice holds little, and may take far longer.
+func (r *run) overrunning() page.Finding {
+	if orZero(r.Overrun) < notableShare || !slices.Contains(r.Inputs.Models, "sharing") {
+		return page.Finding{}
+	}
+	return page.Finding{
+		Lead:   "Jobs ran " + human.Share(*r.Overrun) + " longer than their recorded durations.",
+		Detail: "That is apart from their waits. A job on part of a GPU can take longer and waste none of what it holds.",
 	}
 }
 

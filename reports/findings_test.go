@@ -23,6 +23,10 @@ var findingCases = map[string]struct {
 		page: []string{"That is $6,200 of $20k", "2 Mar 2024 09:00 UTC to 1 Apr 2024 09:00 UTC"},
 		none: []string{"Read this first", "not cash", "Carried by no team", "compressed", "kube", "Queue", "reempt"},
 	},
+	"overrun": {
+		change: func(_ *results.Result, s *results.Summary) { s.Overrun, s.Inputs.Models = new(2.89), []string{"sharing"} },
+		leads:  []string{"Jobs ran 289% longer than their recorded durations."},
+	},
 	"queues": {
 		change: func(r *results.Result, _ *results.Summary) { withQueues(r, []string{"nlp", "vision"}) },
 		leads: []string{

@@ -42,7 +42,7 @@ var buckets = []term{
 	newTerm("Fragmented", chart.Vermillion, "fragmentation", "Free and wanted, but in the wrong place for the job."),
 	newTerm("Blocked", chart.Amber, "blocking", "Free and wanted, but held back by quota or queue order, or too few for the job."),
 	newTerm("Idle", chart.Silver, "idleness", "Free, and no job wanted it."),
-	newTerm("Unavailable", chart.Slate, "unavailability", "Booting, failed, cordoned or being repartitioned."),
+	newTerm("Unavailable", chart.Slate, "unavailability", "Booting, failed, cordoned, or left over by a MIG layout."),
 }
 
 var (
