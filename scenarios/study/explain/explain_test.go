@@ -135,7 +135,7 @@ func TestLivesWorkedByHand(t *testing.T) {
 func TestEveryLifeAddsUpToThePlainRunsRecord(t *testing.T) {
 	const busy = "workload=[{generate: {jobs: 150, load: 1.1, arrivals: {poisson: true}, duration: {median: 1h, sigma: 1}, teams: [{name: a}, {name: b}], " +
 		"sizes: [{gpus: 0.5}, {gpus: 1}, {gpus: 3}, {gpus: 8}, {gpus: 12, weight: 0.3}, {gpus: 24, weight: 0.1}], priorities: [{priority: 0}, {priority: 5}]}}]"
-	contested := slices.Concat(kueue, []string{ofA+"preemption={reclaimWithinCohort: Any, withinClusterQueue: LowerPriority}"})
+	contested := slices.Concat(kueue, []string{ofA + "preemption={reclaimWithinCohort: Any, withinClusterQueue: LowerPriority}"})
 	causes, evictions := map[string]bool{}, 0
 	for _, overrides := range [][]string{
 		nil, {"policy.scheduler=backfill", "horizon=1d", "drain=2h"}, {"policy.scheduler=sjf"}, {"policy.scheduler=kube"}, {"policy={scheduler: kube, gangs: all-or-nothing}"},
