@@ -10,6 +10,7 @@ import (
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/random"
+	"github.com/rackcast/rackcast/models/sharing"
 	"github.com/rackcast/rackcast/models/thermal"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
@@ -95,6 +96,9 @@ func (m *thermalModel) addRacks(f *fitting, hall *effects.Hall) map[string][]int
 	for id, own := range settings {
 		pool := &f.Fleet.Pools[id]
 		heat, rackOf := own.of(f, pool), map[string]int32{}
+		for _, o := range f.offersIn(sim.PoolID(id)) {
+			heat.TakesTurns = heat.TakesTurns || o.method == sharing.TimeSlicing && o.profile.Name == ""
+		}
 		for number := range pool.MostNodes() {
 			name := cmp.Or(nodeLabel(pool, number, label), pool.NodeName(number))
 			rack, known := rackOf[name]

@@ -139,6 +139,18 @@ models: {thermal: {idle_w: 0, host_w: 1000, rack_cap_w: 8600}}`, "submit,duratio
 	expectNear(t, "seconds and peak kW", append(took, s.Power.PeakKW), 0.01, 500+together, 500+together, 8.6)
 }
 
+func TestAReplicaDrawsAndReadsForTheWorkThatItDoes(t *testing.T) {
+	const fleet = "fleet: [{nodes: 1, gpu: H100, gpus: 1, sharing: {time_slicing: 8}}]\n"
+	for _, jobs := range []int{1, 4} {
+		_, s := modelled(t, fleet+"classes: [{match: {}, load: 0.5}]\nmodels: {sharing: {switching: 0}, thermal: {idle_w: 0, host_w: 0}}",
+			"submit,duration,gpus\n"+strings.Repeat("0,1000,1\n", jobs))
+		expectNear(t, "kW", []float64{s.Power.PeakKW}, 1e-6, 0.35)
+	}
+	took, _ := modelled(t, fleet+"classes: [{name: a, read: 4GB/s}]\nmodels: {sharing: {switching: 0}, storage: {node_read: 2GB/s}}",
+		"submit,duration,gpus,class\n0,1000,1,a\n500,100,1,\n")
+	expectNear(t, "at the pace of its reads, with a neighbour or none", took, 0.01, 2000, 200)
+}
+
 func TestTheAfternoonThrottles(t *testing.T) {
 	took, _ := modelled(t, `
 fleet: [{nodes: 1, gpu: H100}]

@@ -158,3 +158,11 @@ func (c *Cluster) recyclePods(job *Job) {
 	}
 	job.Pods = job.Pods[:0]
 }
+
+// Factor returns one factor of a bound pod's rate.
+func (p *Pod) Factor(cause Cause) float64 {
+	if p.factors == nil {
+		return 1
+	}
+	return p.factors[cause]
+}

@@ -32,6 +32,8 @@ type HeatPool struct {
 	// Rise is the most that a GPU at its TDP is above the inlet, and LeastRise the least.
 	Rise, LeastRise thermal.Celsius
 	Constant        units.Time
+	// TakesTurns is whether whole GPUs are time-sliced, so that a pod may drive more of one than it holds.
+	TakesTurns bool
 	// RackOf is by node.
 	RackOf []int32
 }
@@ -220,8 +222,12 @@ func (h *Heat) weigh(c sim.EffectControls, node sim.NodeID) {
 	h.loads = append(h.loads[:0], make([]float64, len(gpus))...)
 	for pod := range c.Node(node).Pods() {
 		if working(pod) {
+			driven := pod.Shape.Request.GPU.Float()
+			if p.TakesTurns {
+				driven = effort(pod)
+			}
 			for _, device := range pod.Devices {
-				h.loads[device] += h.Load[pod.Job.Profile] * pod.Shape.Request.GPU.Float() / float64(len(pod.Devices))
+				h.loads[device] += h.Load[pod.Job.Profile] * driven / float64(len(pod.Devices))
 			}
 		}
 	}

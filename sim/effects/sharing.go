@@ -162,3 +162,12 @@ func (s *Sharing) pace(c sim.EffectControls, pod *sim.Pod) {
 		c.SetFactor(pod, sim.Sharing, max(slowest, speed))
 	}
 }
+
+// effort returns the GPUs' worth of work that a pod does. On slices that need not be what it holds: alone on a replica, it has the whole GPU.
+func effort(pod *sim.Pod) float64 {
+	held := pod.Shape.Request.GPU.Float()
+	if pod.Shape.Request.Sliced == 0 {
+		return held
+	}
+	return held * pod.Job.GPUs.Float() / pod.Job.Shape.GPUs.Float() * pod.Factor(sim.Sharing)
+}

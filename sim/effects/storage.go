@@ -50,9 +50,10 @@ type Storage struct {
 	since         units.Time
 	share         float64
 	// applied is the share that the readers' rates have.
-	applied   float64
-	streaming units.Bandwidth
-	uses      int64
+	applied    float64
+	streaming  units.Bandwidth
+	uses       int64
+	hasReaders bool
 }
 
 type storeNode struct {
@@ -89,6 +90,7 @@ func (w waiter) stillRuns(job *sim.Job) bool {
 func NewStorage(stores *Stores, fleet *sim.Fleet) *Storage {
 	s := &Storage{Stores: stores, dirty: newDirtyNodes(fleet), copies: make([]int, len(stores.Sizes)), share: 1, applied: 1}
 	s.nodes = make([]storeNode, len(s.dirty.marked))
+	s.hasReaders = slices.ContainsFunc(stores.Needs, func(n Needs) bool { return n.Read > 0 })
 	return s
 }
 
@@ -123,10 +125,13 @@ func (s *Storage) Notice(c *sim.Cluster, change sim.Change) {
 		node.images, node.datasets = nil, nil
 		return
 	}
-	if s.starts.Notice(c, change); s.Needs[change.Job.Profile].Read > 0 {
+	// A pod on a replica changes its neighbours' pace, and so what they read.
+	if s.starts.Notice(c, change); s.Needs[change.Job.Profile].Read > 0 || s.hasReaders && slices.ContainsFunc(change.Job.Pods, isSliced) {
 		s.dirty.notice(change)
 	}
 }
+
+func isSliced(pod *sim.Pod) bool { return pod.Shape.Request.Sliced > 0 }
 
 func (s *Storage) forget(h held) {
 	if h.fetching == done {
@@ -282,7 +287,7 @@ func (s *Storage) reading(pod *sim.Pod) (rate units.Bandwidth, cached bool) {
 	if !working(pod) || w.fetches > 0 {
 		return 0, false
 	}
-	return needs.Read * units.Bandwidth(pod.Shape.Request.GPU.Float()), s.node(pod.Node).datasets.find(needs.Dataset) != nil
+	return needs.Read * units.Bandwidth(effort(pod)), s.node(pod.Node).datasets.find(needs.Dataset) != nil
 }
 
 func (s *Storage) demand(c sim.EffectControls, node sim.NodeID) (streamed, local units.Bandwidth) {
