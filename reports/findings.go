@@ -78,9 +78,11 @@ func (r *run) overhead() page.Finding {
 	}
 }
 
+func (r *run) hasSlices() bool { return slices.Contains(r.Inputs.Models, "sharing") }
+
 // overrunning tells what the ledger cannot: a job on a slice holds little, and may take far longer.
 func (r *run) overrunning() page.Finding {
-	if orZero(r.Overrun) < notableShare || !slices.Contains(r.Inputs.Models, "sharing") {
+	if orZero(r.Overrun) < notableShare || !r.hasSlices() {
 		return page.Finding{}
 	}
 	return page.Finding{
@@ -117,7 +119,7 @@ func (r *run) strandedGPUs() page.Finding {
 	}
 	advice := when(r.WaitHours.Quota > 0, r.quotaAdvice())
 	if hours.Fragmented >= hours.Blocked {
-		advice = sentences(r.packingAdvice(), r.topologyAdvice())
+		advice = sentences(when(r.hasSlices(), "A free slice of another size counts too, and only another layout cures that."), r.packingAdvice(), r.topologyAdvice())
 	}
 	return page.Finding{
 		Lead: openingShare(ratio(stranded, hours.Capacity)) + " of GPU-hours stood free while jobs waited for them.",
