@@ -24,9 +24,11 @@ var findingCases = map[string]struct {
 		none: []string{"Read this first", "not cash", "Carried by no team", "compressed", "kube", "Queue", "reempt"},
 	},
 	"overrun": {
-		change: func(_ *results.Result, s *results.Summary) { s.Overrun, s.Inputs.Models = new(2.89), []string{"sharing"} },
-		leads:  []string{"Jobs ran 289% longer than their recorded durations."},
-		page:   []string{"only another layout cures that"},
+		change: func(_ *results.Result, s *results.Summary) {
+			s.Overrun, s.Inputs.Models = new(2.89), []string{"sharing"}
+		},
+		leads: []string{"Jobs ran 289% longer than their recorded durations."},
+		page:  []string{"only another layout cures that"},
 	},
 	"queues": {
 		change: func(r *results.Result, _ *results.Summary) { withQueues(r, []string{"nlp", "vision"}) },
