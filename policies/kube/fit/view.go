@@ -19,8 +19,25 @@ type block struct {
 	vacant    [4]uint64
 }
 
-// journal holds the nodes of a block that changed last.
-type journal [blockSize]uint8
+// journal holds the nodes of a block that changed last, and the stamp of each node's state.
+type journal struct {
+	recent [blockSize]uint8
+	stamps [blockSize]Stamp
+}
+
+// Stamp names one state of one node.
+type Stamp uint64
+
+// Stamp returns that of a node as it is. It is valid until a node comes or goes.
+func (n *Nodes) Stamp(node *Node) Stamp {
+	n.arrange()
+	return n.journals[node.position/blockSize].stamps[node.position%blockSize]
+}
+
+// Restored says that every change to a node since it had a stamp has been undone, so that what was known of it holds again.
+func (n *Nodes) Restored(node *Node, to Stamp) {
+	n.journals[node.position/blockSize].stamps[node.position%blockSize] = to
+}
 
 func (n *Nodes) touch(node *Node) {
 	if n.unordered || !node.Present() {
@@ -28,8 +45,10 @@ func (n *Nodes) touch(node *Node) {
 	}
 	index, bit := locate(node.position)
 	b := &n.blocks[index]
-	n.journals[index][b.changes%blockSize] = uint8(node.position % blockSize)
+	j := &n.journals[index]
+	j.recent[b.changes%blockSize] = uint8(node.position % blockSize)
 	b.changes++
+	j.stamps[node.position%blockSize] = Stamp(b.changes)
 	if b.nominated &^= bit; len(node.nominees) > 0 {
 		b.nominated |= bit
 	}
@@ -40,12 +59,12 @@ func (n *Nodes) touch(node *Node) {
 }
 
 // changedSince returns the nodes that may have changed since there had been so many changes.
-func (b *block) changedSince(seen uint64, recent *journal) (nodes uint64) {
+func (b *block) changedSince(seen uint64, j *journal) (nodes uint64) {
 	if seen == 0 || b.changes-seen > blockSize {
 		return math.MaxUint64
 	}
 	for ; seen < b.changes; seen++ {
-		nodes |= 1 << (recent[seen%blockSize] % blockSize)
+		nodes |= 1 << (j.recent[seen%blockSize] % blockSize)
 	}
 	return nodes
 }
@@ -87,6 +106,24 @@ type page struct {
 	leaders uint64
 	best    rank
 	ranks   *[blockSize]rank
+	// stamps are those of the nodes as it last saw them. It has them only for a scheduler with a Yield, which undoes much.
+	stamps *[blockSize]Stamp
+}
+
+// unrestored returns those of some nodes whose state is not the one that a page last saw.
+func (n *Nodes) unrestored(p *page, now *[blockSize]Stamp, nodes uint64) uint64 {
+	if p.stamps == nil {
+		p.stamps, n.bytes = new(*now), n.bytes+stampsBytes
+		return nodes
+	}
+	for rest := nodes; rest != 0; rest &= rest - 1 {
+		at := bits.TrailingZeros64(rest) % blockSize
+		if p.stamps[at] == now[at] {
+			nodes &^= 1 << at
+		}
+		p.stamps[at] = now[at]
+	}
+	return nodes
 }
 
 // cache is the views, which are dropped when the order changes or they grow too large.
@@ -112,11 +149,12 @@ func (c *cache) forget() {
 	c.fitting, c.preempting, c.clearing, c.bytes = c.fitting[:0], map[preemptingKey]*view{}, c.clearing[:0], 0
 }
 
-// The sizes of a page and of its ranks, and the most that the views may take.
+// The sizes of a page and of its parts, and the most that the views may take.
 const (
-	pageBytes  = 48
-	ranksBytes = 16 * blockSize
-	mostBytes  = 64 << 20
+	pageBytes   = 56
+	stampsBytes = 8 * blockSize
+	ranksBytes  = 16 * blockSize
+	mostBytes   = 64 << 20
 )
 
 func (n *Nodes) newView(kind *Kind) *view {
@@ -151,7 +189,9 @@ func (n *Nodes) preemptingView(kind *Kind, priority int32) *view {
 func (n *Nodes) refresh(v *view, index int) {
 	p, b, kind := &v.pages[index], &n.blocks[index], v.kind
 	changed := b.changedSince(p.seen, &n.journals[index])
-	p.seen = b.changes
+	if p.seen = b.changes; n.Yield != nil {
+		changed = n.unrestored(p, &n.journals[index].stamps, changed)
+	}
 	p.members &^= changed
 	p.leaders &^= changed
 	if changed &= kind.Reach.usable[index]; v.vacancy != anyNode {

@@ -38,6 +38,8 @@ type step struct {
 	evictor *job
 	cleared bool
 	rules   ruleSet
+	// before is the stamp that its node had.
+	before fit.Stamp
 }
 
 func newCycle(e *Engine) cycle {
@@ -130,6 +132,7 @@ func (e *Engine) conclude(j *job) (again bool) {
 
 // do makes a move that can be taken back.
 func (e *Engine) do(s step, to state, on *node) {
+	s.before = e.fleet.Stamp(on.Node)
 	e.move(s.task, to, on)
 	e.log = append(e.log, s)
 }
@@ -137,12 +140,14 @@ func (e *Engine) do(s step, to state, on *node) {
 // undo takes back the moves from a mark in the log on. A task that had victims is nominated all the same.
 func (e *Engine) undo(mark int) {
 	for _, s := range slices.Backward(e.log[mark:]) {
+		on := s.node
 		if s.state == evicted {
-			e.move(s.task, running, s.node)
+			e.move(s.task, running, on)
 		} else {
 			e.hope(s)
 			e.move(s.task, pending, nil)
 		}
+		e.fleet.Restored(on.Node, s.before)
 	}
 	e.log = e.log[:mark]
 }
