@@ -72,7 +72,7 @@ func TestARatioIsNotLentToAnotherReference(t *testing.T) {
 	expectNear(t, "by the ratio, and by memory bandwidth", took, 0.01, 200, 1000*4800.0/3350)
 	took, _ = modelled(t, settings+"{reference: H100, ratios: {V100: 0.25, H200: 2}}}", trace)
 	expectNear(t, "on the reference", took, 0.01, 250, 2000)
-	took, _ = modelled(t, settings+"{ratios: {H100: 5}}}", trace[:strings.Index(trace, "0,1000,1,H200")])
+	took, _ = modelled(t, settings+"{ratios: {H100: 5}}}", strings.TrimSuffix(trace, "0,1000,1,H200\n"))
 	expectNear(t, "against the only GPU recorded", took, 0.01, 200)
 }
 
