@@ -19,6 +19,8 @@ var ruleSettings = map[string]string{
 	"reclaim":                 "Kueue's reclaimWithinCohort",
 	"reclaim while borrowing": "Kueue's borrowWithinCohort",
 	"fair-share preemption":   "Kueue's fairSharing, with reclaimWithinCohort",
+	"preempt action":          "Volcano's preempt, with its plugins' enablePreemptable",
+	"reclaim action":          "Volcano's reclaim, with each Queue's share and reclaimable",
 }
 
 func teamName(name string) string { return cmp.Or(name, "(no team)") }

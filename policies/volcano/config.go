@@ -19,7 +19,7 @@ import (
 // Release is the Volcano that one engine runs and the other models.
 const Release = "Volcano v1.15.1"
 
-// The actions. The two that evict are also the rules that their evictions name.
+// The actions.
 const (
 	Enqueue  = "enqueue"
 	Allocate = "allocate"
@@ -27,6 +27,9 @@ const (
 	Reclaim  = "reclaim"
 	Backfill = "backfill"
 )
+
+// evictionRules names the rule of each action that evicts. Kueue has a rule called reclaim.
+var evictionRules = map[string]string{Preempt: "preempt action", Reclaim: "reclaim action"}
 
 // The plugins.
 const (
@@ -42,6 +45,9 @@ const (
 	Binpack         = "binpack"
 	NetworkTopology = "network-topology-aware"
 )
+
+// Root is the queue above all others, under capacity with enableHierarchy.
+const Root = "root"
 
 // Config is a Volcano installation. It never changes, so runs can share one.
 type Config struct {

@@ -98,7 +98,7 @@ func (k *Controller) cycle(c sim.SchedulerControls) {
 	}
 	for _, each := range o.Evictions {
 		if victim := each.Victim; victim.State() == sim.Bound {
-			c.Preempt(victim.Pod, each.By.Job, manifests.TemplateOf(victim.Shape).Grace(), each.Action)
+			c.Preempt(victim.Pod, each.By.Job, manifests.TemplateOf(victim.Shape).Grace(), evictionRules[each.Action])
 		}
 	}
 	slices.SortFunc(o.Nominations, func(a, b Placement) int { return cmp.Compare(a.Task.Serial, b.Task.Serial) })
