@@ -32,6 +32,7 @@ type Account struct {
 	*scheduling.Queue
 	Groups int
 	// Held is what its bound pods ask for, and Asked adds its pending ones. Terminating pods count in neither.
+	// In a hierarchy, Held includes its descendants'.
 	Held, Asked Amounts
 
 	// The rest are in Volcano's units. Deserved, Ceiling and MostDeserved hold after Settle.
@@ -40,6 +41,10 @@ type Account struct {
 	// but where they leave nothing of a resource other than CPU and memory: upstream then forgets to cap what it deserves.
 	Ceiling, MostDeserved []float64
 	capability, stated    []float64
+
+	// These are set only in a hierarchy.
+	parent   *Account
+	children []*Account
 }
 
 // NewBooks returns those of a fleet with no node present.
@@ -65,6 +70,9 @@ func NewBooks(config *Config) *Books {
 			}
 		}
 		b.Accounts = append(b.Accounts, a)
+	}
+	if b.hierarchical {
+		b.linkAccounts()
 	}
 	return b
 }
@@ -108,6 +116,8 @@ func (b *Books) ask(queue int, request *Request, times int64) {
 }
 
 func (b *Books) hold(queue int, request *Request, times int64) {
-	b.Accounts[queue].Held.Add(request, times)
+	for a := &b.Accounts[queue]; a != nil; a = a.parent {
+		a.Held.Add(request, times)
+	}
 	b.moved = true
 }

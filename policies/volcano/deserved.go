@@ -34,6 +34,9 @@ func (b *Books) Settle() {
 }
 
 func (b *Books) setCeilings() {
+	if b.hierarchical {
+		return // A hierarchy's do not depend on the fleet.
+	}
 	for resource, total := range b.Total {
 		var promised float64
 		for i := range b.Accounts {
@@ -44,9 +47,7 @@ func (b *Books) setCeilings() {
 			unpromised := max(0, Scaled(resource, total)-promised)
 			ceiling := min(unpromised+a.Guarantee[resource], a.capability[resource])
 			a.Ceiling[resource], a.MostDeserved[resource] = ceiling, ceiling
-			if _, guaranteed := a.Spec.Guarantee.Resource[b.Resources[resource]]; b.hierarchical {
-				a.Ceiling[resource], a.MostDeserved[resource] = a.capability[resource], math.Inf(+1)
-			} else if resource >= Pods && unpromised == 0 && !guaranteed {
+			if _, guaranteed := a.Spec.Guarantee.Resource[b.Resources[resource]]; resource >= Pods && unpromised == 0 && !guaranteed {
 				a.MostDeserved[resource] = math.Inf(+1)
 			}
 			a.Deserved[resource] = max(min(a.stated[resource], a.MostDeserved[resource]), a.Guarantee[resource])

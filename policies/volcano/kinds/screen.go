@@ -12,6 +12,10 @@ import (
 func Screen(config *volcano.Config) func(*sim.JobSpec) string {
 	books, divider := largest(config), config.Divider()
 	limits := divider != nil && volcano.On(divider.EnabledAllocatable) && config.Plugin(volcano.Gang) != nil
+	bounds := "its capability"
+	if config.Hierarchical(volcano.Capacity) {
+		bounds += ", its ancestors'"
+	}
 	return func(job *sim.JobSpec) string {
 		minimum := books.Minimum(job.Shape)
 		if len(minimum.Terms) == 0 && !config.Runs(volcano.Backfill) {
@@ -24,8 +28,8 @@ func Screen(config *volcano.Config) func(*sim.JobSpec) string {
 		}
 		for _, term := range minimum.Terms {
 			if ceiling := ceilings[term.Resource]; limits && volcano.Scaled(term.Resource, term.Amount) > ceiling {
-				return fmt.Sprintf("needs %s; Volcano's queue %s can have %s, by its capability and the other queues' guarantees",
-					books.Resources.Format(term.Resource, volcano.Scaled(term.Resource, term.Amount)), a.Name, books.Resources.Format(term.Resource, ceiling))
+				return fmt.Sprintf("needs %s; Volcano's queue %s can have %s, by %s and the other queues' guarantees",
+					books.Resources.Format(term.Resource, volcano.Scaled(term.Resource, term.Amount)), a.Name, books.Resources.Format(term.Resource, ceiling), bounds)
 			}
 		}
 		if config.Quotas != nil {
