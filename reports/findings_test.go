@@ -71,6 +71,11 @@ var findingCases = map[string]struct {
 		leads: []string{"No node was found for 2 jobs (x and y) that had been admitted, with quota for 64 GPUs."},
 		page:  []string{"unless a flavor names a Topology"},
 	},
+	"over a queue's share": {
+		change: func(_ *results.Result, s *results.Summary) { withStuck(s, results.OverShare, "x", "y") },
+		leads:  []string{"The queue's share was too small for 2 jobs (x and y), though nodes had room."},
+		none:   []string{"No node was found"},
+	},
 	"owned pool": {
 		change: func(_ *results.Result, s *results.Summary) { s.Inputs.Fleet[0].Capacity = "owned" },
 		page:   []string{"Of this, $3,100 is on owned or reserved nodes", "not cash to recover"},

@@ -13,7 +13,7 @@ import (
 
 var stuckNames = map[results.StuckCause]string{
 	results.PreemptionLoop: "Preemption loop", results.RetryLoop: "Retry loop", results.HalfPlaced: "Half placed",
-	results.Unplaced: "No node", results.Unadmitted: "No quota", results.NotWorking: "Not working",
+	results.OverShare: "Over its queue's share", results.Unplaced: "No node", results.Unadmitted: "No quota", results.NotWorking: "Not working",
 }
 
 const podsReadyEvicts = "With waitForPodsReady, Kueue evicts a job whose pods find no nodes in time, and admits it again."
@@ -64,6 +64,12 @@ func (r *run) whyStuck(stuck results.Stuck) page.Finding {
 		return page.Finding{Lead: lead, Detail: sentences(
 			fmt.Sprintf("Job %s has nodes for %s of its %s, and keeps them while it waits for the rest.", named(first.ID), human.Count(first.BoundPods), human.Plural(first.Pods, "pod")),
 			r.gangAdvice())}
+	case results.OverShare:
+		return page.Finding{
+			Lead: "The queue's share was too small for " + jobs + ", though nodes had room.",
+			Detail: "Under Volcano's proportion, a queue never gets more than it deserves, so gangs that each need more wait for ever. " +
+				"The plugin capacity lets a queue borrow, up to its capability.",
+		}
 	case results.Unplaced:
 		lead := "No node was found for " + jobs + "."
 		if played(r.Inputs.Policy.Admission) {

@@ -17,6 +17,21 @@ type Explainer interface {
 	Explain(c *Cluster, job *Job, reason Reason, id func(index int) string) Hold
 }
 
+// Rationer is a scheduler that limits each of its queues to a share of the fleet.
+type Rationer interface {
+	// OverShare reports whether a waiting job needs more than its queue may have. It must change nothing.
+	OverShare(*Job) bool
+}
+
+func (c *Cluster) overShare(job *Job) bool {
+	rationer, rations := c.config.Scheduler.(Rationer)
+	if !rations || job.group == nil || !rationer.OverShare(job) {
+		return false
+	}
+	_, reason := c.Waiting(job)
+	return reason == QueueOrder
+}
+
 // Waiting returns, between instants, the pods that a waiting job lacks and the first reason that holds for it.
 func (c *Cluster) Waiting(job *Job) (missing *JobShape, reason Reason) {
 	g := job.group

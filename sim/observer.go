@@ -68,6 +68,8 @@ type Standing struct {
 	HeldGPUs  units.Milli
 	// FutileStops are those of its stops that came since any job last got nearer its end.
 	FutileStops int
+	// OverShare is whether the run stalled while nodes had room for it, and a Rationer kept it off them.
+	OverShare bool
 }
 
 // Waited returns the job's whole wait.

@@ -283,6 +283,7 @@ func (c *Cluster) close(ending Ending) *Report {
 	slices.SortFunc(unfinished, func(a, b *Job) int { return a.Index - b.Index })
 	for _, job := range unfinished {
 		standing := c.standing(job)
+		standing.OverShare = ending == Stalled && c.overShare(job)
 		record := c.conclude(job, Unfinished)
 		record.Standing = standing
 		c.finish(record)

@@ -16,12 +16,13 @@ const (
 	PreemptionLoop StuckCause = "preemption_loop" // It is preempted again and again.
 	RetryLoop      StuckCause = "retry_loop"      // It is stopped again and again for no other job, as by a timeout.
 	HalfPlaced     StuckCause = "half_placed"     // Some of its pods have nodes, and too few for its gang.
+	OverShare      StuckCause = "over_share"      // Nodes have room for it, and it needs more than the scheduler lets its queue have.
 	Unplaced       StuckCause = "unplaced"        // It is admitted, and none of its pods has a node.
 	Unadmitted     StuckCause = "unadmitted"      // It has no quota.
 	NotWorking     StuckCause = "not_working"     // It has its nodes, and gets no nearer its end.
 )
 
-var stuckCauses = []StuckCause{PreemptionLoop, RetryLoop, HalfPlaced, Unplaced, Unadmitted, NotWorking}
+var stuckCauses = []StuckCause{PreemptionLoop, RetryLoop, HalfPlaced, OverShare, Unplaced, Unadmitted, NotWorking}
 
 // Stuck is the jobs, of warm-up too, that a stalled run left for one cause.
 type Stuck struct {
@@ -170,6 +171,8 @@ func (t *troubled) cause() StuckCause {
 		return HalfPlaced
 	case standing.State == sim.Queued || standing.State == sim.Withdrawing:
 		return Unadmitted
+	case standing.OverShare:
+		return OverShare
 	}
 	return Unplaced
 }
