@@ -26,6 +26,8 @@ type Allowance struct {
 	Amount     resource.Quantity
 	// Path leads from the object to the amount, as in an override.
 	Path string
+	// Parent names the owner, of the same kind, whose nominal quota and guarantee must cover its children's, if there is one.
+	Parent string
 }
 
 // Term is the part that an allowance plays.
@@ -74,6 +76,7 @@ func Rescale(written []Allowance, from, to *sim.Fleet) []Allowance {
 	for _, members := range accounts { // Each is on its own, so their order does not matter.
 		if before, after := members[0].offered(from), members[0].offered(to); before != after {
 			rescaleAccount(members, before, after, written)
+			coverChildren(members)
 		}
 	}
 	return scaled
@@ -124,6 +127,36 @@ func rescaleAccount(members []*Allowance, before, after float64, written []Allow
 			if a.Term == HardLimit && a.Kind == nominal.Kind && a.Name == nominal.Name && a.Amount.Cmp(nominal.Amount) < 0 {
 				a.Amount = nominal.Amount
 			}
+		}
+	}
+}
+
+// coverChildren raises each parent that rounding has left with less than its children have together.
+func coverChildren(members []*Allowance) {
+	type key struct {
+		kind, name string
+		term       Term
+	}
+	for range members { // Each pass settles one more level.
+		sums, raised := map[key]resource.Quantity{}, false
+		for _, a := range members {
+			if a.Parent != "" && (a.Term == Nominal || a.Term == Guarantee) {
+				sum := sums[key{a.Kind, a.Parent, a.Term}]
+				sum.Add(a.Amount)
+				sums[key{a.Kind, a.Parent, a.Term}] = sum
+			}
+		}
+		for _, a := range members {
+			term := a.Term
+			if term == HardLimit {
+				term = Nominal
+			}
+			if sum := sums[key{a.Kind, a.Name, term}]; sum.Cmp(a.Amount) > 0 {
+				a.Amount, raised = sum, true
+			}
+		}
+		if !raised {
+			return
 		}
 	}
 }

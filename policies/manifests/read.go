@@ -52,6 +52,7 @@ type reader struct {
 	problems  []error
 	seen      map[string]bool // Files and folders, by their real paths.
 	except    map[string]bool // Likewise.
+	named     map[string]bool // Likewise, those that the input lists.
 	remarks   []string
 	digest    [sha256.Size]byte
 }
@@ -74,7 +75,10 @@ type Input struct {
 // Read returns the objects of an input. Its remarks say what it left out. Its error is problem.Problems, joined.
 func Read(input Input) (set *Set, remarks []string, err error) {
 	r := newReader(maxFileBytes)
-	r.except = map[string]bool{}
+	r.except, r.named = map[string]bool{}, map[string]bool{}
+	for _, path := range input.Paths {
+		r.named[realPath(path)] = true
+	}
 	for _, path := range input.Except {
 		r.except[realPath(path)] = true
 	}
@@ -174,6 +178,9 @@ func (r *reader) readFolder(path string) (files int) {
 				"%s is not applied; if it changes any object, give Rackcast the output of kustomize build or helm template.", strictyaml.Printable(inner)))
 		case err == nil && info.IsDir() || (manifestFile.MatchString(name) || volcanoFile.MatchString(name)) && (err != nil || info.Mode().IsRegular()):
 			files += r.readPath(inner)
+		case strings.EqualFold(filepath.Ext(name), ".conf") && !r.named[realPath(inner)]:
+			r.remarks = append(r.remarks, fmt.Sprintf(
+				"%s is not read; if it is Volcano's configuration, list it in manifests, or put volcano in its name.", strictyaml.Printable(inner)))
 		}
 	}
 	return files

@@ -141,7 +141,7 @@ func TestThreeQueuesOnThreeGPUs(t *testing.T) {
 	s.files = yaml(settings("enqueue, allocate, backfill", "{name: drf}, {name: proportion}"))
 	t.Run("without overcommit", func(t *testing.T) {
 		s.onBoth(t, func(t *testing.T, r replay) {
-			if r.Summary.Ending != results.Stalled || len(r.Summary.Stuck) == 0 {
+			if r.Summary.Ending != results.Stalled || len(r.Summary.Stuck) != 1 || r.Summary.Stuck[0].Cause != results.OverShare || r.Summary.Stuck[0].Jobs != 2 {
 				t.Errorf("the run ends %s with %v stuck, want a deadlock", r.Summary.Ending, r.Summary.Stuck)
 			}
 		}, second, never, never)
@@ -175,9 +175,17 @@ func TestAJobStartsWithItsMinimumAndGrows(t *testing.T) {
 	t.Run("by PodGroup", func(t *testing.T) { s.onBoth(t, check, second, 61*second) })
 }
 
+func evictsBy(rule string) func(*testing.T, replay) {
+	return func(t *testing.T, r replay) {
+		if rules := r.Summary.Preemptions.Rules; len(rules) != 1 || rules[rule].Count == 0 {
+			t.Errorf("the rules are %v, want %s", rules, rule)
+		}
+	}
+}
+
 func TestPreemptWaitsOutTheGracePeriod(t *testing.T) {
 	s := story{nodes: 1, gpus: 8, jobs: "0,1h,8,1,a,0 60,1h,8,1,a,5", files: yaml(settings("enqueue, allocate, preempt", "{name: nodeorder}"))}
-	t.Run("alone", func(t *testing.T) { s.onBoth(t, nil, second, 91*second) })
+	t.Run("alone", func(t *testing.T) { s.onBoth(t, evictsBy("preempt action"), second, 91*second) })
 	s.files = yaml(settings("enqueue, allocate, preempt", "{name: overcommit}"))
 	t.Run("kept out by overcommit", func(t *testing.T) { s.onBoth(t, nil, second, hour+2*second) })
 }
@@ -188,6 +196,7 @@ func TestReclaimBringsQueuesToTheirWeights(t *testing.T) {
 		nodes: 1, gpus: 8, jobs: strings.Repeat("0,9h,1,1,a,0 ", 8) + strings.Repeat("1h,9h,1,1,b,0 ", 8), overrides: []string{"horizon=2h"},
 		files: yaml(settings("enqueue, allocate, reclaim", "{name: proportion}"), queue("a", "weight: 1"), queue("b", "weight: 3")),
 	}.onBoth(t, func(t *testing.T, r replay) {
+		evictsBy("reclaim action")(t, r)
 		a, b := r.Summary.Shares["a"], r.Summary.Shares["b"]
 		near(t, "a's share", a.Held, (1+0.25)/2, 0.005)
 		near(t, "what a deserves", a.Deserved, (1+0.25)/2, 0.001)
@@ -249,6 +258,31 @@ func TestAParentsCapabilityBindsItsChildren(t *testing.T) {
 	}.fallsBack(t, "hierarchical queues")
 	if want := []units.Time{second, hour + 2*second, 121 * second}; !slices.Equal(r.starts, want) {
 		t.Errorf("jobs start at %v, want %v", r.starts, want)
+	}
+}
+
+func TestAParentHoldsWhatItsDescendantsDo(t *testing.T) {
+	r := story{
+		nodes: 1, gpus: 8, jobs: "0,1h,3,1,a,0 0,1h,1,1,b,0 0,1h,2,1,c,0",
+		files: yaml(settings("enqueue, allocate", "{name: capacity, enableHierarchy: true}"), queue("r", "deserved: {nvidia.com/gpu: 4}"),
+			queue("m", "parent: r"), queue("a", "parent: m"), queue("b", "parent: r"), queue("c", "deserved: {nvidia.com/gpu: 2}")),
+	}.play(t, policies.Upstream)
+	for name, gpus := range map[string]float64{"a": 3, "m": 3, "r": 4, "root": 6} {
+		near(t, name+"'s share", r.Summary.Shares[name].Held, gpus/8, 0.001)
+	}
+	near(t, "what the root deserves", r.Summary.Shares["root"].Deserved, 6.0/8, 0.001)
+}
+
+// Of the 6 GPUs that r can have, 2 are guaranteed to b.
+func TestAJobPastItsAncestorsCapabilityIsUnschedulable(t *testing.T) {
+	const guaranteed = "deserved: {nvidia.com/gpu: 2}, guarantee: {resource: {nvidia.com/gpu: 2}}"
+	r := story{
+		nodes: 1, gpus: 8, jobs: "0,10m,4,1,a,0 1h,10m,5,1,a,0 2h,10m,6,1,b,0 3h,10m,7,1,b,0",
+		files: yaml(settings("enqueue, allocate", "{name: capacity, enableHierarchy: true}"),
+			queue("r", "capability: {nvidia.com/gpu: 6}, "+guaranteed), queue("m", "parent: r"), queue("a", "parent: m"), queue("b", "parent: r, "+guaranteed)),
+	}.play(t, policies.Upstream)
+	if want := []units.Time{second, never, 2*hour + second, never}; !slices.Equal(r.starts, want) || len(r.Summary.Misfits) != 2 || r.Summary.Ending == results.Stalled {
+		t.Errorf("jobs start at %v, want %v; the run ends %s with the misfits %v", r.starts, want, r.Summary.Ending, r.Summary.Misfits)
 	}
 }
 

@@ -78,7 +78,20 @@ func (l *loader) arguments(d *manifests.Document, path string, given map[string]
 			l.fail(d.Problemf(path+".arguments."+key, "needs %s", its))
 		}
 	}
+	l.remarkUnlistedResources(heeded)
 	return heeded
+}
+
+// remarkUnlistedResources tells of weights that Volcano never looks up, since it goes by the list of resources.
+func (l *loader) remarkUnlistedResources(arguments map[string]any) {
+	const list = "binpack.resources"
+	for _, key := range slices.Sorted(maps.Keys(arguments)) {
+		prefix, name, weighs := strings.Cut(key, list+".")
+		names, _ := arguments[prefix+list].(string)
+		if weighs && !slices.ContainsFunc(strings.Split(names, ","), func(listed string) bool { return strings.TrimSpace(listed) == name }) {
+			l.remarkf("Volcano ignores the argument %.100q unless %s lists that resource.", key, prefix+list)
+		}
+	}
 }
 
 func (t argumentType) parse(raw json.RawMessage) (value any, valid bool) {

@@ -7,11 +7,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	topology "volcano.sh/apis/pkg/apis/topology/v1alpha1"
+	"volcano.sh/volcano/pkg/scheduler/api"
 
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/policies/volcano"
+	"github.com/rackcast/rackcast/sim"
 )
 
 // mostTiers bounds a loop that Volcano runs for each node that it scores.
@@ -56,11 +61,38 @@ func memberFault(member *topology.MemberSpec) string {
 	return ""
 }
 
+// remarkEmptyMembers tells of members that match no node of the fleet at its largest. They are no error, since a study may shrink the fleet.
+func (l *loader) remarkEmptyMembers() {
+	var nodes []*corev1.Node
+	names := sets.New[string]()
+	for pool := range l.Fleet.Pools {
+		for number := range int32(l.Fleet.Pools[pool].MostNodes()) {
+			node := manifests.Node(l.Fleet, sim.NodeID{Pool: sim.PoolID(pool), Number: number})
+			nodes = append(nodes, node)
+			names.Insert(node.Name)
+		}
+	}
+	var empty []string
+	for _, hyperNode := range l.config.HyperNodes {
+		for i, member := range hyperNode.Spec.Members {
+			if member.Type == topology.MemberTypeNode && !names.HasAny(api.GetMembers(member.Selector, nodes).UnsortedList()...) {
+				empty = append(empty, fmt.Sprintf("spec.members.%d of %.60q", i, hyperNode.Name))
+			}
+		}
+	}
+	if len(empty) > 0 && len(nodes) > 0 {
+		l.remarkf("No node matches %s of the HyperNodes, starting with %s; the fleet's nodes have names such as %s.",
+			english.Plural(len(empty), "member", ""), empty[0], nodes[0].Name)
+	}
+}
+
 // checkHyperNodes puts them in order, and checks that they form a tree.
 func (l *loader) checkHyperNodes() {
 	all := l.config.HyperNodes
 	if len(all) > 0 && l.config.Plugin(volcano.NetworkTopology) == nil {
 		l.remarkf("The HyperNodes have no effect without the plugin %s.", volcano.NetworkTopology)
+	} else if len(all) > 0 {
+		l.remarkEmptyMembers()
 	}
 	slices.SortFunc(all, func(a, b *topology.HyperNode) int {
 		return cmp.Or(cmp.Compare(a.Spec.Tier, b.Spec.Tier), strings.Compare(a.Name, b.Name))

@@ -20,7 +20,7 @@ import (
 )
 
 // Volcano makes these two queues itself.
-const defaultQueue, rootQueue = "default", "root"
+const defaultQueue, rootQueue = "default", volcano.Root
 
 // amountFields are those of a Queue that hold amounts.
 var amountFields = []struct {
@@ -119,20 +119,29 @@ func (l *loader) completeQueues() {
 			l.remarkIdleFields(queue)
 		}
 	}
+	if len(l.problems) == 0 {
+		l.checkFamilies()
+		l.remarkAbsentResources()
+	}
 }
 
-func (l *loader) checkParents(d *manifests.Document, queue *scheduling.Queue) {
-	for steps, parent := 0, queue.Spec.Parent; parent != "" && parent != rootQueue; steps++ {
-		at, found := l.findQueue(parent)
-		if !found && steps == 0 {
-			l.fail(d.Problemf("spec.parent", "%s", problem.Unknown("Queue", parent, l.queueNames())))
-		} else if found && steps == len(l.config.Queues) {
-			l.fail(d.Problemf("spec.parent", "leads round a cycle, and never to %s", rootQueue))
+// remarkAbsentResources tells of amounts that bind nothing, as when a name is misspelt.
+func (l *loader) remarkAbsentResources() {
+	books := largest(l.config)
+	var offered []string
+	for number, name := range books.Resources {
+		if number < volcano.FirstScalar || books.Total[number] > 0 {
+			offered = append(offered, string(name))
 		}
-		if !found || steps == len(l.config.Queues) {
-			return
+	}
+	for _, queue := range l.config.Queues {
+		for _, field := range amountFields {
+			for _, name := range slices.Sorted(maps.Keys(field.of(&queue.Spec))) {
+				if !slices.Contains(offered, string(name)) {
+					l.remarkf("A Queue's %s names what no node has: %s.", field.path, problem.Unknown("resource", string(name), offered))
+				}
+			}
 		}
-		parent = l.config.Queues[at].Spec.Parent
 	}
 }
 
@@ -210,11 +219,16 @@ func Allowances(set *manifests.Set) (all []policies.Allowance, err error) {
 		return nil, manifests.Join(l.problems)
 	}
 	for _, queue := range l.config.Queues {
+		parent := queue.Spec.Parent
+		if parent == rootQueue { // It need not cover its children.
+			parent = ""
+		}
 		for _, field := range amountFields {
 			list := field.of(&queue.Spec)
 			for _, name := range slices.Sorted(maps.Keys(list)) {
 				all = append(all, policies.Allowance{
-					Kind: "Queue", Name: queue.Name, Resource: name, Term: field.term, Amount: list[name], Path: field.path + "." + string(name),
+					Kind: "Queue", Name: queue.Name, Parent: parent, Resource: name, Term: field.term,
+					Amount: list[name], Path: field.path + "." + string(name),
 				})
 			}
 		}

@@ -171,6 +171,12 @@ func (l *loader) checkTemplate(template *manifests.Template) {
 			l.fail(inScenario("templates", "the label %s is not modelled; of Volcano's, a template may have %s", key, v1beta1.PodPreemptable))
 		}
 	}
+	for _, keys := range [...]map[string]string{template.Annotations, template.Labels} {
+		written, given := keys[v1beta1.PodPreemptable]
+		if _, err := strconv.ParseBool(written); given && err != nil {
+			l.fail(inScenario("templates", `%s needs "true" or "false"; Volcano would take %.60q as false`, v1beta1.PodPreemptable, written))
+		}
+	}
 }
 
 func (l *loader) checkPodGroup(g *podGroup, template *manifests.Template) {
@@ -184,6 +190,15 @@ func (l *loader) checkPodGroup(g *podGroup, template *manifests.Template) {
 	}
 	if g.PriorityClassName != "" && g.PriorityClassName != template.Spec.PriorityClassName {
 		l.fail(g.Problemf("spec.priorityClassName", "a group and its pods have one priority here; give the template that names this PodGroup the same priorityClassName"))
+	}
+	overruled := []string{v1beta1.VolcanoGroupMinMemberAnnotationKey, topology.NetworkTopologyModeAnnotationKey, topology.NetworkTopologyHighestTierAnnotationKey}
+	if g.Queue != "" && g.Queue != template.Annotations[v1beta1.QueueNameAnnotationKey] {
+		overruled = append(overruled, v1beta1.QueueNameAnnotationKey)
+	}
+	for _, key := range overruled {
+		if _, given := template.Annotations[key]; given {
+			l.remarkf("The annotation %s has no effect in a template that names the PodGroup %.60q, whose own spec counts.", key, g.Name)
+		}
 	}
 	if g.MinResources != nil {
 		l.remarkf("A PodGroup's minResources has no effect: each job's is what its gang requests.")

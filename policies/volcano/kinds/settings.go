@@ -82,9 +82,14 @@ func (l *loader) readSettings(d *manifests.Document) {
 		}
 	}
 	for i, action := range file.Configurations {
-		if path := fmt.Sprint("configurations.", i); s.Runs(action.Name) && l.arguments(d, path, action.Given, actionArguments)[topologyAwarePreemption] == true {
+		if path := fmt.Sprint("configurations.", i); !s.Runs(action.Name) {
+			l.remarkf("Volcano ignores the entry %.60q in configurations, which is not among its actions: %s.", action.Name, strings.Join(s.Actions, ", "))
+		} else if l.arguments(d, path, action.Given, actionArguments)[topologyAwarePreemption] == true {
 			l.fail(d.Problemf(path+".arguments", "%s draws random numbers that cannot be pinned, so Rackcast cannot run it; remove it", topologyAwarePreemption))
 		}
+	}
+	if s.Divider() == nil {
+		l.remarkf("Without the plugin proportion or capacity, no Volcano queue deserves a share of the fleet, so the report shows no shares.")
 	}
 	l.checkSettings(d)
 }
