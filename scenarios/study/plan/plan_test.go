@@ -238,16 +238,16 @@ func TestLimitsBind(t *testing.T) {
 func TestFalsePremisesAreRefused(t *testing.T) {
 	const section = "vary: [fleet.a.nodes=0..9, fleet.b.nodes=0..9], require: [wait_s.p95<=1h], replicates: 1"
 	for override, want := range map[string]string{
-		"fleet.b.price=null":                                        "fleet.b.price: is not given",
-		"fleet.b.gpu=T4":                                            "sets H100 and T4 against each other",
-		"study.vary.2=workload.0.generate.rate=1..2":                "have different jobs",
-		"study.vary=[fleet.a.nodes=0..9, 'fleet.0.nodes=1,2']":      "changes no pool",
-		"study.vary=[fleet.a.nodes=0..9999, fleet.b.nodes=0..9999]": "over the limit",
-		"study.require=[teams.z.wait_s.p95<=1h]":                    `unknown team "z"`,
-		"study.require=null":                                        "nothing to meet",
-		"study.plan.growth=1.2":                                     "not a percentage",
-		"study.plan.power=400":                                      "with its unit",
-		"study.plan.node_power=d=1kW":                               `unknown pool "d"`,
+		"fleet.b.price=null":                         "fleet.b.price: is not given",
+		"fleet.b.gpu=T4":                             "sets H100 and T4 against each other",
+		"study.vary.2=workload.0.generate.rate=1..2": "have different jobs",
+		"study.vary=[fleet.a.nodes=0..9, 'fleet.0={name: a, nodes: 1, gpu: H100, price: 1},{name: a, nodes: 2, gpu: H100, price: 1}']": "changes no pool",
+		"study.vary=[fleet.a.nodes=0..9999, fleet.b.nodes=0..9999]":                                                                    "over the limit",
+		"study.require=[teams.z.wait_s.p95<=1h]":                                                                                       `unknown team "z"`,
+		"study.require=null":                                                                                                           "nothing to meet",
+		"study.plan.growth=1.2":                                                                                                        "not a percentage",
+		"study.plan.power=400":                                                                                                         "with its unit",
+		"study.plan.node_power=d=1kW":                                                                                                  `unknown pool "d"`,
 	} {
 		if _, err := solveOn(t, 0, sourceOf(busy, section, override)); !problem.IsBadInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", override, err, want)
