@@ -57,5 +57,5 @@ func TestRealDataKubectlNodes(t *testing.T) {
 	for _, p := range loadNodes(t, "manifests/kubectl-dumps/nodes.json").Fleet.Pools {
 		pools = append(pools, fmt.Sprint(p.Nodes, " ", p.GPUModel, p.Node))
 	}
-	expectEqual(t, "pools", pools, []string{"1 {0 0 8 29222Mi []}", "3 {0 0 2 3110Mi []}", "1 {0 0 1 1574Mi []}", "1 T4{1 1 16064760Ki []}"})
+	expectEqual(t, "pools", pools, []string{"1 {0 0 8 29222Mi []}", "3 {0 0 2 3110Mi []}", "1 {0 0 1 1574Mi []}", "1 T4{1 0 1 16064760Ki []}"})
 }
