@@ -18,7 +18,7 @@ var policies = []policy{
 	{"sjf", 15, 0, scheduler("sjf")},
 	{"kube", 40, 20_000, scheduler("kube")},
 	{"kueue+kube", 75, 20_000, kueue},
-	{"volcano", 75, 300, volcano},
+	{"volcano", 75, 1500, volcano},
 	{"kueue+kube+models", 150, 0, everyModel},
 }
 

@@ -93,13 +93,14 @@ func (e *engine) cycle(t *tree, now units.Time) (parked, repeats bool) {
 	}
 
 	repeats = afresh
+	settled := afresh && len(e.winners) == 0
 	for i := range e.heads {
 		h := &e.heads[i]
 		q := h.class.queue
 		if h.outcome != refused {
 			q.setResume(h.entry, nil)
 		} else if q.setResume(h.entry, h.nomination.resume); !h.parks() {
-			repeats = false
+			repeats, settled = false, false
 		} else if !q.strict {
 			q.park(h.entry)
 			parked, repeats = true, false
@@ -114,6 +115,9 @@ func (e *engine) cycle(t *tree, now units.Time) (parked, repeats bool) {
 	}
 	for _, h := range e.winners {
 		e.carryOut(h, now)
+	}
+	if settled && parked && couldDecide && novel {
+		e.repeat(t)
 	}
 	return parked, repeats
 }
@@ -173,7 +177,11 @@ func (e *engine) contest(t *tree) {
 		}
 		e.judge(h)
 	}
+	e.repay()
+}
 
+// repay undoes all that counted only until the end of a cycle.
+func (e *engine) repay() {
 	for _, l := range slices.Backward(e.loans) {
 		l.queue.lend(l.account, l.size, -1)
 	}
