@@ -25,7 +25,7 @@ var (
 	floor   = flag.String("floor", "", "a program that prints the floor's rate as 'N jobs/s'")
 	peer    = flag.String("peer", "", "a program that replays the CSV trace named by its argument on 1,000 nodes of 8 GPUs")
 	only    = flag.String("only", "", "a regular expression for the policies to time")
-	repeats = flag.Int("repeats", 5, "runs of each case, of which the median is shown")
+	repeats = flag.Int("repeats", 3, "runs of each case, of which the median is shown")
 )
 
 // workload is a built-in example, resized.
