@@ -97,7 +97,7 @@ func (m *thermalModel) addRacks(f *fitting, hall *effects.Hall) map[string][]int
 		pool := &f.Fleet.Pools[id]
 		heat, rackOf := own.of(f, pool), map[string]int32{}
 		for _, o := range f.offersIn(sim.PoolID(id)) {
-			heat.TakesTurns = heat.TakesTurns || o.method == sharing.TimeSlicing && o.profile.Name == ""
+			heat.TakesTurns = heat.TakesTurns || o.method == sharing.TimeSlicing
 		}
 		for number := range pool.MostNodes() {
 			name := cmp.Or(nodeLabel(pool, number, label), pool.NodeName(number))

@@ -280,3 +280,17 @@ models: {speed: {reference: A100-80GB}, fabric: , thermal: {inlet_c: 42, daily_s
 		t.Error("a second run gave other bytes")
 	}
 }
+
+func TestReplicasOfAnInstanceDrawForTheWorkThatTheyDo(t *testing.T) {
+	run := func(sharing, jobs string) (peakKW, hours float64) {
+		took, s := modelled(t, "fleet: [{nodes: 1, gpu: H100, gpus: 1, mig: [3g.40gb]"+sharing+"}]\nmodels: {thermal: }", "submit,duration,gpus,mig\n"+jobs)
+		return s.Power.PeakKW, took[0] / 3600
+	}
+	const sliced, job = ", sharing: {time_slicing: 4}", "0,1h,1,3g.40gb\n"
+	idle, _ := run("", "0,1h,0,\n")
+	whole, _ := run("", job)
+	one, _ := run(sliced, job)
+	four, hours := run(sliced, strings.Repeat(job, 4))
+	// Four lose some of the instance's time to switching.
+	expectNear(t, "peak kW of one job and of four", []float64{one, four}, 0.002, whole, idle+(whole-idle)*4/hours)
+}

@@ -32,7 +32,7 @@ type HeatPool struct {
 	// Rise is the most that a GPU at its TDP is above the inlet, and LeastRise the least.
 	Rise, LeastRise thermal.Celsius
 	Constant        units.Time
-	// TakesTurns is whether whole GPUs are time-sliced, so that a pod may drive more of one than it holds.
+	// TakesTurns is whether GPUs or their instances are time-sliced, so that a pod may drive more of one than it holds.
 	TakesTurns bool
 	// RackOf is by node.
 	RackOf []int32
@@ -220,14 +220,15 @@ func (h *Heat) changeWeather(now units.Time) {
 func (h *Heat) weigh(c sim.EffectControls, node sim.NodeID) {
 	gpus, p, rack := h.gpusOf(node), &h.Pools[node.Pool], &h.racks[h.rackOf(node)]
 	h.loads = append(h.loads[:0], make([]float64, len(gpus))...)
+	var turns turns
 	for pod := range c.Node(node).Pods() {
 		if working(pod) {
-			driven := pod.Shape.Request.GPU.Float()
-			if p.TakesTurns {
-				driven = effort(pod)
-			}
-			for _, device := range pod.Devices {
-				h.loads[device] += h.Load[pod.Job.Profile] * driven / float64(len(pod.Devices))
+			for i, device := range pod.Devices {
+				driven := pod.Shape.Request.GPU.Float() / float64(len(pod.Devices))
+				if p.TakesTurns && pod.Shape.Request.Sliced > 0 {
+					driven = turns.take(c.Fleet().Pools[node.Pool].Division, pod.Places[i], effort(pod)/float64(len(pod.Devices)))
+				}
+				h.loads[device] += h.Load[pod.Job.Profile] * driven
 			}
 		}
 	}

@@ -171,3 +171,26 @@ func effort(pod *sim.Pod) float64 {
 	}
 	return held * pod.Job.GPUs.Float() / pod.Job.Shape.GPUs.Float() * pod.Factor(sim.Sharing)
 }
+
+// turns is how much of each instance of one node is driven so far.
+type turns []turn
+
+type turn struct {
+	device sim.Device
+	mates  uint64
+	driven float64
+}
+
+// take returns as much of some effort as the instance under a place has left.
+func (t *turns) take(division *sim.Division, number sim.Device, effort float64) float64 {
+	place := &division.Places[number]
+	at := slices.IndexFunc(*t, func(other turn) bool { return other.device == place.Device && other.mates == place.Mates })
+	if at < 0 {
+		at, *t = len(*t), append(*t, turn{device: place.Device, mates: place.Mates})
+	}
+	replicas := max(1, bits.OnesCount64(place.Mates))
+	size := (division.Share(number) + 1).Float() * float64(replicas) // A replica's share is rounded down.
+	effort = min(effort, size-(*t)[at].driven)
+	(*t)[at].driven += effort
+	return effort
+}
