@@ -50,7 +50,7 @@ func (w *workload) Job(i int) sim.JobSpec {
 func (k *shapedKind) spec(job *traces.Job) sim.JobSpec {
 	spec := sim.JobSpec{
 		Shape: k.shape, Misfit: k.misfit, GPUs: k.gpus, Work: job.Duration, Limit: job.Limit,
-		Team: sim.TeamID(job.Team), Queue: sim.QueueID(job.Queue), Priority: job.Priority, Profile: k.profile,
+		Team: sim.TeamID(job.Team), Queue: sim.QueueID(job.Queue), User: sim.UserID(job.User), Priority: job.Priority, Profile: k.profile,
 	}
 	if k.class != nil {
 		spec.Priority = *k.class

@@ -17,6 +17,9 @@ type TeamID int32
 // QueueID numbers its queues from zero.
 type QueueID int32
 
+// UserID numbers its users from zero.
+type UserID int32
+
 // ProfileID numbers the ways in which its jobs behave on hardware. Only effects know what each means.
 type ProfileID int32
 
@@ -34,6 +37,7 @@ type JobSpec struct {
 	Limit    units.Time
 	Team     TeamID
 	Queue    QueueID
+	User     UserID
 	Priority int32
 	Profile  ProfileID
 }

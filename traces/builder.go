@@ -42,6 +42,7 @@ func (n *names) index(name string) int32 {
 type builder struct {
 	*Table
 	teamNames, queueNames names
+	userNames             names
 	requestIndexes        map[string]int32
 	key                   []byte
 	earliest, latest      units.Time
@@ -85,6 +86,7 @@ func (b *builder) add(job Job, id, after string) {
 	b.request.add(int64(job.Request))
 	b.team.add(int64(job.Team))
 	b.queue.add(int64(job.Queue))
+	b.user.add(int64(job.User))
 	b.priority.add(int64(job.Priority))
 	b.ids.add(id)
 	b.after.add(after)
@@ -92,12 +94,13 @@ func (b *builder) add(job Job, id, after string) {
 
 // seal ends the adding. Until table is called, rows can be read in the order in which they were added.
 func (b *builder) seal() {
-	for _, column := range []*numbers{&b.submit, &b.duration, &b.limit, &b.wait, &b.request, &b.team, &b.queue, &b.priority} {
+	for _, column := range []*numbers{&b.submit, &b.duration, &b.limit, &b.wait, &b.request, &b.team, &b.queue, &b.user, &b.priority} {
 		column.seal()
 	}
 	b.ids.seal()
 	b.after.seal()
 	b.teams, b.queues = b.teamNames.list, b.queueNames.list
+	b.users, b.userNames = b.userNames.list, names{}
 	b.requestIndexes, b.teamNames, b.queueNames = nil, names{}, names{}
 }
 
@@ -122,6 +125,7 @@ func (b *builder) table() (*Table, error) {
 		b.requests = reorderIndexes(&b.request, order, b.requests)
 		b.teams = reorderIndexes(&b.team, order, b.teams)
 		b.queues = reorderIndexes(&b.queue, order, b.queues)
+		b.users = reorderIndexes(&b.user, order, b.users)
 		b.collect()
 	}
 	b.zero = b.earliest
@@ -222,13 +226,13 @@ func (x idIndex) row(id string) int {
 
 // copier carries jobs from one table into a builder.
 type copier struct {
-	from                    *Table
-	to                      *builder
-	requests, teams, queues []int32 // The builder's index plus one; 0 is not yet used.
+	from                           *Table
+	to                             *builder
+	requests, teams, queues, users []int32 // The builder's index plus one; 0 is not yet used.
 }
 
 func newCopier(from *Table, to *builder) *copier {
-	return &copier{from, to, make([]int32, len(from.requests)), make([]int32, len(from.teams)), make([]int32, len(from.queues))}
+	return &copier{from, to, make([]int32, len(from.requests)), make([]int32, len(from.teams)), make([]int32, len(from.queues)), make([]int32, len(from.users))}
 }
 
 // job returns job i with the builder's indexes. It must then be added.
@@ -237,6 +241,7 @@ func (c *copier) job(i int) Job {
 	job.Request = remember(&c.requests[job.Request], func() int32 { return c.to.requestIndex(&c.from.requests[job.Request]) })
 	job.Team = remember(&c.teams[job.Team], func() int32 { return c.to.teamNames.index(c.from.teams[job.Team]) })
 	job.Queue = remember(&c.queues[job.Queue], func() int32 { return c.to.queueNames.index(c.from.queues[job.Queue]) })
+	job.User = remember(&c.users[job.User], func() int32 { return c.to.userNames.index(c.from.users[job.User]) })
 	return job
 }
 

@@ -13,8 +13,8 @@ const thetaNodeGPUs = 8 * units.Whole
 var alcf = format{
 	name:     "alcf",
 	required: []string{"submit_time", "wait_time", "run_time", "node_num"},
-	optional: []string{"job", "project", "wall_time", "gpu_num"},
-	unused:   []string{"user", "state", "cpu_num", "node_hour", "new_status"},
+	optional: []string{"job", "project", "wall_time", "gpu_num", "user"},
+	unused:   []string{"state", "cpu_num", "node_hour", "new_status"},
 	changes: []string{
 		"read each job as node_num pods of 8 GPUs, with project as its team, wall_time as its limit and its start as recorded; " +
 			"a one-node job limited to an hour may really have held one GPU",
@@ -33,10 +33,14 @@ func bindALCF(l *loader) func() {
 			l.fail("gpu_num", "it differs from node_num, so this is not ThetaGPU's log and its nodes may not have 8 GPUs")
 		}
 		job.Request = l.indexRequest(&Request{GPUs: units.Milli(pods) * thetaNodeGPUs, Pods: pods}, nodes)
-		team := strings.TrimSuffix(optional(l, project, parseName, ""), ".0")
-		if team == "0" { // Not recorded.
-			team = ""
-		}
-		l.keep(job, strings.TrimSuffix(optional(l, id, parseName, ""), ".0"), team, "", "")
+		l.keepOf(optional(l, l.users, parseALCFName, ""), job, strings.TrimSuffix(optional(l, id, parseName, ""), ".0"), optional(l, project, parseALCFName, ""), "", "")
 	}
+}
+
+// parseALCFName reads a hashed name, which is 0 if none was recorded.
+func parseALCFName(text string) (string, error) {
+	if text = strings.TrimSuffix(text, ".0"); text == "0" {
+		return "", nil
+	}
+	return parseName(text)
 }

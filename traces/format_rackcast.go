@@ -16,7 +16,8 @@ var ownFormat = format{
 	required: []string{"submit", "duration", "gpus"},
 	optional: []string{
 		"id", "pods", "cpu", "memory", "team", "queue", "priority", "limit", "gpu_type", "recorded_on", "mig", "after", "start",
-		"node_selector", "tolerations", "class",
+		"pod_sets", "pod_template", "unfinished", "gpu_busy",
+		"node_selector", "tolerations", "class", "user",
 	},
 	unused: []string{"__index_level_0__"}, // What pandas calls an index in Parquet.
 	bind:   bindOwn,
@@ -65,6 +66,8 @@ func newRequestCells(l *loader) *requestCells {
 		switch name {
 		case "gpus", "pods", "cpu", "memory", "gpu_type", "recorded_on", "class", "mig", "node_selector", "tolerations":
 			r.present = append(r.present, column(i))
+		case "pod_sets", "pod_template", "unfinished", "gpu_busy":
+			r.present = append(r.present, column(i))
 		default:
 			if isExtendedResource(name) {
 				r.present, r.extended = append(r.present, column(i)), append(r.extended, column(i))
@@ -103,6 +106,10 @@ func (r *requestCells) parseRequest() Request {
 		MIG:          optional(l, l.column("mig"), parseName, ""),
 		NodeSelector: l.text(l.column("node_selector")),
 		Tolerations:  optional(l, l.column("tolerations"), parseWords, nil),
+		PodSets:      optional(l, l.column("pod_sets"), parsePodSets, nil),
+		PodTemplate:  optional(l, l.column("pod_template"), parseName, ""),
+		Unfinished:   optional(l, l.column("unfinished"), parseFlag, false),
+		Busy:         optional(l, l.column("gpu_busy"), parseBusy, 0),
 	}
 	for _, c := range r.extended {
 		if amount := optional(l, c, parseExtended, 0); amount > 0 {

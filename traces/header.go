@@ -91,7 +91,7 @@ func (f *format) checkHeader(header []string) (problems problem.List, remark str
 			ignored = append(ignored, fmt.Sprintf("%q", name))
 		case slices.Contains(f.required, nearest):
 			lookalikes[nearest] = fmt.Sprintf(" (is it %q?)", name)
-		case misspells(name, nearest):
+		case misspells(name, nearest) && nearest != "user": // Too many words are one slip from it.
 			problems.Addf("", "unknown column %q (did you mean %q?); correct it, or name it differently to have it ignored", name, nearest)
 		default:
 			ignored = append(ignored, fmt.Sprintf("%q (did you mean %q?)", name, nearest))

@@ -25,6 +25,8 @@ type loader struct {
 	*builder
 	calendar
 	header []string
+	// users is the column named user, which means the same in every format.
+	users  column
 	source results.Source
 	lines  numbers // For each job, its line less its index: mostly a constant.
 	// firstTimeLine is the line that settled whether times are dates.
@@ -48,6 +50,7 @@ func newLoader(path string, header []string, zone *time.Location) *loader {
 	for _, cell := range header {
 		l.header = append(l.header, columnName(cell))
 	}
+	l.users = l.column("user")
 	return l
 }
 
@@ -119,6 +122,11 @@ func (l *loader) indexRequest(request *Request, gpus column) int32 {
 
 // keep adds the current row as a job, unless it has a fault.
 func (l *loader) keep(job Job, id, team, queue, after string) {
+	l.keepOf(optional(l, l.users, parseName, ""), job, id, team, queue, after)
+}
+
+// keepOf is keep for a format that works out the user itself.
+func (l *loader) keepOf(user string, job Job, id, team, queue, after string) {
 	if l.bad {
 		return
 	}
@@ -128,6 +136,7 @@ func (l *loader) keep(job Job, id, team, queue, after string) {
 		l.numbered = false
 	}
 	job.Team, job.Queue = l.teamNames.index(cmp.Or(team, DefaultTeam)), l.queueNames.index(queue)
+	job.User = l.userNames.index(user)
 	l.lines.add(int64(l.line - l.rows))
 	l.add(job, id, after)
 }

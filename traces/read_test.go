@@ -205,8 +205,8 @@ func TestBadTraces(t *testing.T) {
 }
 
 func TestRemarks(t *testing.T) {
-	remarks := strings.Join(tableOf(t, "March jobs\nsubmit,duration,gpus,memory,user,num_cpus\n0,1,1,64,a,2\n").Remarks(), "\n")
-	for _, want := range []string{`"user", "num_cpus" (did you mean "cpu"?)`, "line 3 asks for only 64 bytes", "passed over: 1"} {
+	remarks := strings.Join(tableOf(t, "March jobs\nsubmit,duration,gpus,memory,owner,num_cpus\n0,1,1,64,a,2\n").Remarks(), "\n")
+	for _, want := range []string{`"owner", "num_cpus" (did you mean "cpu"?)`, "line 3 asks for only 64 bytes", "passed over: 1"} {
 		if !strings.Contains(remarks, want) {
 			t.Errorf("no %q in\n%s", want, remarks)
 		}

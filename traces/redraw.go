@@ -68,7 +68,7 @@ func (t *Table) Redraw(seed uint64) (*Table, error) {
 		}
 	}
 	r.to.seal()
-	r.to.requests, r.to.teams, r.to.queues = t.requests, t.teams, t.queues
+	r.to.requests, r.to.teams, r.to.queues, r.to.users = t.requests, t.teams, t.queues, t.users
 	return r.to.Table, nil
 }
 

@@ -148,6 +148,7 @@ func (p *pass) rewrite(w *Rewrite) string {
 		})
 		job.Team = b.teamNames.index(cmp.Or(strings.TrimSpace(valueOr(w.Set.Team, t.teams[job.Team])), DefaultTeam))
 		job.Queue = b.queueNames.index(strings.TrimSpace(valueOr(w.Set.Queue, t.queues[job.Queue])))
+		job.User = b.userNames.index(t.users[job.User])
 		job.Priority = valueOr(w.Set.Priority, job.Priority)
 		job.Duration = changed(job.Duration, w.Set.Duration, w.Scale.Duration)
 		if job.Limit != units.Unknown || w.Set.Limit != nil {

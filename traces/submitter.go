@@ -156,6 +156,7 @@ func (s *submitter) job(b *builder, at units.Time) Job {
 		Request:  remember(&s.requestMemos[request], func() int32 { return b.requestIndex(&s.requests[request]) }),
 		Team:     remember(&s.teamMemo, func() int32 { return b.teamNames.index(s.Name) }),
 		Queue:    remember(&s.queueMemo, func() int32 { return b.queueNames.index(s.Queue) }),
+		User:     b.userNames.index(""),
 		Priority: s.Priorities[s.priorities.draw()].Priority,
 	}
 	if s.LimitFactor != nil {

@@ -20,6 +20,8 @@ type Job struct {
 	// Request, Team and Queue index the table's Requests, Teams and Queues.
 	Request, Team, Queue int32
 	Priority             int32
+	// User indexes the table's Users.
+	User int32
 }
 
 // Table is at least one job, in order of submission with ties in file order.
@@ -30,10 +32,10 @@ type Table struct {
 	submit, duration     numbers
 	limit, wait          numbers // Negative if unknown.
 	request, team, queue numbers
-	priority             numbers
+	priority, user       numbers
 	ids, after           texts
 	requests             []Request
-	teams, queues        []string
+	teams, queues, users []string
 	provenance
 
 	demandOnce   sync.Once
@@ -59,6 +61,7 @@ func (t *Table) Job(i int) Job {
 	job := Job{
 		Submit: t.Submit(i), Duration: units.Time(t.duration.at(i)), Limit: units.Unknown, Start: units.Unknown,
 		Request: int32(t.request.at(i)), Team: int32(t.team.at(i)), Queue: int32(t.queue.at(i)), Priority: int32(t.priority.at(i)),
+		User: int32(t.user.at(i)),
 	}
 	if limit := t.limit.at(i); limit >= 0 {
 		job.Limit = units.Time(limit)
@@ -86,6 +89,9 @@ func (t *Table) Teams() []string { return t.teams }
 
 // Queues returns the queues, in order of first use. Jobs that name none have the queue "".
 func (t *Table) Queues() []string { return t.queues }
+
+// Users returns the users, in order of first use. Jobs that name none have the user "".
+func (t *Table) Users() []string { return t.users }
 
 // Origin returns the date of the first submission, if the trace has dates.
 func (t *Table) Origin() (time.Time, bool) {

@@ -64,6 +64,7 @@ func (w *tableWriter) chooseColumns() {
 	})
 	w.text("team", !slices.Equal(t.teams, []string{DefaultTeam}), func() string { return t.teams[w.job.Team] })
 	w.text("queue", !slices.Equal(t.queues, []string{""}), func() string { return t.queues[w.job.Queue] })
+	w.text("user", !slices.Equal(t.users, []string{""}), func() string { return t.users[w.job.User] })
 	w.add("priority", tabular.Int, priorities, func() { w.Int(int64(w.job.Priority)) })
 	w.time("limit", limits, false, &w.job.Limit)
 	w.time("start", starts, t.dated, &w.job.Start)
@@ -74,6 +75,10 @@ func (w *tableWriter) chooseColumns() {
 	w.requestText("mig", func(r *Request) string { return r.MIG })
 	w.requestText("node_selector", func(r *Request) string { return r.NodeSelector })
 	w.requestText("tolerations", func(r *Request) string { return strings.Join(r.Tolerations, " ") })
+	w.requestText("pod_sets", func(r *Request) string { return spellPodSets(r.PodSets) })
+	w.requestText("pod_template", func(r *Request) string { return r.PodTemplate })
+	w.requestText("unfinished", func(r *Request) string { return map[bool]string{true: "true"}[r.Unfinished] })
+	w.requestText("gpu_busy", func(r *Request) string { return r.Busy.String() })
 	extended := map[string]int64{}
 	for i := range t.requests {
 		maps.Copy(extended, t.requests[i].Extended)
