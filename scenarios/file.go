@@ -51,6 +51,7 @@ type file struct {
 	Timezone  string          `yaml:"timezone"`
 	Catalog   []catalog.Entry `yaml:"catalog"`
 	Fleet     []fleetEntry    `yaml:"fleet"`
+	Prices    string          `yaml:"prices"`
 	Workload  []workloadEntry `yaml:"workload"`
 	Templates []templateEntry `yaml:"templates"`
 	Manifests []string        `yaml:"manifests"`

@@ -12,7 +12,6 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/catalog"
 	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/units"
@@ -53,7 +52,9 @@ type fleetEntry struct {
 	GPU         string              `yaml:"gpu"`
 	GPUs        *int                `yaml:"gpus"`
 	Resources   map[string]quantity `yaml:"resources"`
-	Capacity    string              `yaml:"capacity"`
+	Instances   []string            `yaml:"instance"`
+	Zones       []string            `yaml:"zone"`
+	Capacities  []string            `yaml:"capacity"`
 	Price       *units.USD          `yaml:"price"`
 	PricePerGPU *units.USD          `yaml:"price_per_gpu"`
 	Own         *owning             `yaml:"own"`
@@ -65,6 +66,10 @@ type fleetEntry struct {
 	MaxPods     *int                `yaml:"max_pods"`
 	Domains     map[string]int      `yaml:"domains"`
 
+	// Capacity, instance and zone are one offering's, from the lists above. Machine is nil unless the catalog has that instance type.
+	Capacity       string `yaml:"-"`
+	instance, zone string
+	machine        *catalog.Instance
 	// ownership is Own with its defaults.
 	ownership *cost.Ownership
 }
@@ -80,6 +85,8 @@ type pool struct {
 	// slicing, which follows from split, is nil if its GPUs are whole.
 	split   split
 	slicing *slicing
+	// quote is nil if the entry has a price, or none is known.
+	quote *quote
 }
 
 // fleet returns the pools that the file describes. They are whole only if it has no problems.
@@ -98,13 +105,16 @@ func (l *loader) fleet(autoscaler string) []pool {
 		if l.Has(path + ".from") {
 			pools = append(pools, l.listedPools(entry, path)...)
 		} else {
-			pools = append(pools, l.writtenPool(entry, path, autoscaler))
+			for _, offering := range l.offerings(entry, path) {
+				pools = append(pools, l.writtenPool(offering, path, autoscaler))
+			}
 		}
 		if !l.withinLimits(pools) {
 			return nil
 		}
 	}
 	l.checkNames(pools)
+	l.quotePrices(pools)
 	for i := range pools {
 		l.setBoot(&pools[i])
 	}
@@ -118,9 +128,7 @@ func (l *loader) checkEntry(entry *fleetEntry, path string) {
 	} else if entry.Name != "" && !poolName.MatchString(entry.Name) {
 		l.Addf(path+".name", "needs up to 63 letters, digits, dots, dashes and underscores, such as h100-east")
 	}
-	if entry.Capacity != "" && !slices.Contains(capacityTypes, entry.Capacity) {
-		l.Addf(path+".capacity", "%s", problem.Unknown("capacity type", entry.Capacity, capacityTypes))
-	}
+	l.checkOfferings(entry, path)
 	l.checkOwning(entry, path)
 	checkRange(l, path+".price", entry.Price, 0, maxPrice)
 	checkRange(l, path+".price_per_gpu", entry.PricePerGPU, 0, maxPrice)
@@ -153,7 +161,7 @@ func checkRange[T ~int | ~int64 | ~float64](l *loader, path string, value *T, le
 }
 
 func (l *loader) writtenPool(entry *fleetEntry, path, autoscaler string) pool {
-	if !l.Has(path + ".nodes") {
+	if !l.Has(path+".nodes") && !l.Has(path+".max") {
 		l.Addf(path+".nodes", "is required: the number of nodes at the start")
 	}
 	checkRange(l, path+".nodes", &entry.Nodes, 0, maxNodes)
@@ -172,9 +180,9 @@ func (l *loader) writtenPool(entry *fleetEntry, path, autoscaler string) pool {
 	} else if entry.Max > entry.Nodes || entry.Boot > 0 && !l.interrupted(entry) {
 		l.remarkf("With no autoscaler, max and boot have no effect: pool %s keeps its %s.", p.Name, counted(float64(p.Nodes), "node"))
 	}
-	if l.Has(path + ".gpu") {
+	if l.Has(path+".gpu") || entry.machine != nil {
 		l.equip(&p)
-	} else if entry.GPUs != nil && *entry.GPUs != 0 || entry.PricePerGPU != nil || entry.CPU == nil && !l.Failed(path+".cpu") {
+	} else if entry.GPUs != nil && *entry.GPUs != 0 || entry.PricePerGPU != nil || entry.CPU == nil && !l.Failed(path+".cpu") && entry.instance == "" {
 		l.Addf(path+".gpu", "is required: a catalog name such as H100 (a pool without GPUs gives its cpu, and no gpus or price_per_gpu)")
 	}
 	if entry.CPU != nil {
@@ -209,6 +217,9 @@ func (l *loader) equip(p *pool) {
 	}
 	if each := p.host.MemoryGiBPerGPU; each != nil {
 		p.Node.Memory = units.Bytes(math.Round(*each * float64(*gpus) * float64(units.GiB)))
+	}
+	if m := p.entry.machine; m != nil {
+		p.Node.CPU, p.Node.Memory, p.host.Source = m.ForPods.CPU, m.ForPods.Memory, m.Name+" ("+m.Source+")"
 	}
 }
 
@@ -248,6 +259,9 @@ func (p *pool) price() *units.USD {
 	}
 	if p.entry.PricePerGPU != nil && p.gpus() > 0 {
 		return new(*p.entry.PricePerGPU * units.USD(p.gpus()))
+	}
+	if p.quote != nil {
+		return &p.quote.price
 	}
 	return p.entry.Price
 }
@@ -348,7 +362,7 @@ func (l *loader) assumptions(pools []pool, asked sim.Resources) []results.Assump
 				l.Addf(p.path+"."+field, "is required, since jobs ask for it and the catalog has no default for this pool")
 			}
 		}
-		if asked.GPU > 0 && p.gpus() > 0 {
+		if asked.GPU > 0 && p.gpus() > 0 && p.entry.machine == nil {
 			assume("gpus", "GPUs", p.Node.GPU.String(), true)
 		}
 		if asked.CPU > 0 {
@@ -370,6 +384,6 @@ func (p *pool) record() results.Pool {
 		Name: p.Name, Nodes: p.Nodes, GPU: p.GPUModel, GPUs: p.gpus(),
 		CPU: p.Node.CPU.Float(), MemoryGiB: float64(p.Node.Memory) / float64(units.GiB),
 		Capacity: cmp.Or(p.entry.Capacity, "on-demand"), Price: p.price(), Ownership: p.entry.ownership,
-		Max: p.growsTo(),
+		Max: p.growsTo(), Instance: p.entry.instance, Zone: p.entry.zone,
 	}
 }

@@ -46,7 +46,7 @@ type nodeList struct {
 
 // listedPools returns a pool for each kind of node in an entry's file.
 func (l *loader) listedPools(entry *fleetEntry, path string) []pool {
-	for _, field := range []string{"nodes", "max", "boot", "gpu", "gpus", "cpu", "memory"} {
+	for _, field := range []string{"nodes", "max", "boot", "gpu", "gpus", "cpu", "memory", "instance", "zone"} {
 		if l.Has(path + "." + field) {
 			l.Addf(path+"."+field, "cannot go with from, whose file describes the nodes")
 		}

@@ -139,7 +139,7 @@ func (l *loader) record(s *Scenario, pools []pool) {
 	for i := range pools {
 		inputs.Fleet, s.Prices = append(inputs.Fleet, pools[i].record()), append(s.Prices, pools[i].price())
 	}
-	inputs.Assumptions = append(l.assumptions(pools, asked), slices.Concat(s.Policy.Assumptions(), l.modelled)...)
+	inputs.Assumptions = append(l.assumptions(pools, asked), slices.Concat(l.listPrices(pools), s.Policy.Assumptions(), l.modelled)...)
 	for _, entry := range l.file.Workload {
 		if entry.Generate != nil {
 			for _, assumption := range entry.Generate.Assumptions() {

@@ -18,18 +18,22 @@ func catalogCommand() *cobra.Command {
 	var scenario string
 	command := &cobra.Command{
 		Use:               "catalog [NAME]",
-		Short:             "List the known accelerators, or show one with its sources",
+		Short:             "List the known accelerators or instance types, or show one with its sources",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(catalog.Builtin().Names(), cobra.ShellCompDirectiveNoFileComp),
 	}
 	asJSON := jsonFlag(command)
 	command.Flags().StringVar(&scenario, "scenario", "", "include the entries of this scenario file")
+	instances := command.Flags().Bool("instances", false, "list the clouds' instance types, with their prices")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		known := catalog.Builtin()
 		if scenario != "" {
 			if known, err = scenarios.LoadCatalog(scenarios.Source{Path: scenario}); err != nil {
 				return err
 			}
+		}
+		if *instances || len(args) > 0 && isInstance(args[0]) {
+			return printInstances(command, args, *asJSON)
 		}
 		if len(args) == 0 && *asJSON {
 			return printJSON(command, known.All())
@@ -59,19 +63,25 @@ func catalogTable(all []catalog.Accelerator) string {
 			human.Optional(a.MIGSlices, strconv.Itoa), human.Optional(a.Host.GPUs, strconv.Itoa), a.Resource,
 		})
 	}
-	return human.Columns("llrrrrrrl", rows) + "\nTFLOPS are dense BF16, or FP16 without it. `rackcast catalog NAME` gives labels and sources.\n"
+	return human.Columns("llrrrrrrl", rows) + "\nTFLOPS are dense BF16, or FP16 without it. `rackcast catalog NAME` gives labels and sources.\n" +
+		"`rackcast catalog --instances` lists the clouds' instance types.\n"
+}
+
+// facts is a list of names and values.
+type facts [][]string
+
+func (f *facts) add(name, value string) {
+	if value == human.None {
+		return
+	}
+	for _, line := range human.Wrap(value, 76) {
+		*f, name = append(*f, []string{name, line}), ""
+	}
 }
 
 func catalogEntry(a catalog.Accelerator) string {
-	var rows [][]string
-	add := func(name, value string) {
-		if value == human.None {
-			return
-		}
-		for _, line := range human.Wrap(value, 76) {
-			rows, name = append(rows, []string{name, line}), ""
-		}
-	}
+	var rows facts
+	add := rows.add
 	add("Name", a.Name)
 	add("Also called", strings.Join(a.Aliases, ", "))
 	add("Vendor", a.Vendor)

@@ -1,5 +1,5 @@
 // Package catalog describes accelerators: their published figures, how Kubernetes
-// names them and the server that they usually come in. It holds no prices.
+// names them and the server that they usually come in. It also has the clouds' instance types, with their list prices.
 package catalog
 
 import (

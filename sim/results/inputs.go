@@ -61,6 +61,9 @@ type Pool struct {
 	Price     *units.USD `json:"price"`
 	// Max is zero unless an autoscaler may add nodes.
 	Max int `json:"max,omitempty"`
+	// Instance is a cloud's name for the type of node.
+	Instance string `json:"instance,omitempty"`
+	Zone     string `json:"zone,omitempty"`
 	// Ownership, if given, is what Price is made of.
 	Ownership *cost.Ownership `json:"ownership,omitempty"`
 }
