@@ -2,6 +2,7 @@ package policies
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
@@ -13,14 +14,23 @@ func (s Setup) Cast(config *sim.Config) {
 		config.Scheduler = s.scheduler.cast(s.Names.Scheduler)
 	} else {
 		placement := s.Placement(config.Shapes.Fleet(), config.Workload)
-		config.Scheduler, config.Share = s.table.Schedulers[s.Names.Scheduler.Name](placement.Pick), placement.Share
+		newScheduler := s.table.Schedulers[s.Names.Scheduler.Name]
+		if s.Manager != nil {
+			newScheduler = s.Manager.New
+		}
+		config.Scheduler, config.Share = newScheduler(placement.Pick), placement.Share
 	}
 	if s.admission.system != nil {
 		config.Admission = s.admission.cast(s.Names.Admission)
 	} else if newAdmission := s.table.Admissions[s.Names.Admission.Name]; newAdmission != nil {
 		config.Admission = newAdmission()
 	}
-	if newAutoscaler := s.table.Autoscalers[s.Names.Autoscaler.Name]; newAutoscaler != nil {
+	if s.guard != nil {
+		config.Effects = slices.Insert(config.Effects, 0, s.guard())
+	}
+	if s.OwnsPools() {
+		config.Autoscaler = s.autoscaler.cast(s.Names.Autoscaler)
+	} else if newAutoscaler := s.table.Autoscalers[s.Names.Autoscaler.Name]; newAutoscaler != nil {
 		config.Autoscaler = newAutoscaler()
 	} else if newScaler := s.table.Scalers[s.Names.Autoscaler.Name]; newScaler != nil {
 		scaling := *cmp.Or(s.choice.Scaling, new(Scaling))
@@ -56,12 +66,23 @@ func Assumptions(config *sim.Config) (all []results.Assumption) {
 	return all
 }
 
+// Reporter is a policy that has figures of its own for the summary of a finished run.
+type Reporter interface{ Report(*results.Summary) }
+
+// Report has each such policy add them.
+func Report(config *sim.Config, summary *results.Summary) {
+	for _, policy := range castOf(config) {
+		if reporter, ok := policy.(Reporter); ok {
+			reporter.Report(summary)
+		}
+	}
+}
+
 // CountRules passes on the counts of each policy of a finished run that is a RuleCounter, with its name.
 func (s *Setup) CountRules(config *sim.Config, each func(policy string, rules map[string]int)) {
-	roles := [...]results.Role{s.Names.Admission, s.Names.Scheduler, s.Names.Autoscaler}
 	for i, policy := range castOf(config) {
 		if counter, ok := policy.(RuleCounter); ok {
-			each(roles[i].Name, counter.Rules())
+			each(s.roles()[i].Name, counter.Rules())
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/policies/budgets"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
@@ -17,12 +18,17 @@ import (
 // Setup is a checked choice, from which any number of runs can be made.
 type Setup struct {
 	Names results.Policy
+	// Manager is nil unless the scheduler is a workload manager.
+	Manager *Manager
 
-	table     Table
-	choice    Choice
-	remarks   []string
-	admission part[sim.Admission]
-	scheduler part[sim.Scheduler]
+	table      Table
+	choice     Choice
+	remarks    []string
+	admission  part[sim.Admission]
+	scheduler  part[sim.Scheduler]
+	autoscaler part[sim.Autoscaler]
+	// guard, if the manifests have disruption budgets, makes the effect that keeps them.
+	guard func() sim.Effect
 }
 
 // part is a role as a system plays it. It is zero if no system does.
@@ -82,7 +88,17 @@ func (s *Setup) remarkf(format string, args ...any) {
 }
 
 // HasSystem reports whether a System plays any role.
-func (s *Setup) HasSystem() bool { return s.admission.system != nil || s.OnKubernetes() }
+func (s *Setup) HasSystem() bool {
+	return s.admission.system != nil || s.OnKubernetes() || s.OwnsPools()
+}
+
+// OwnsPools reports whether the autoscaler is a System, which may take a pool that has a max down to nothing.
+func (s *Setup) OwnsPools() bool { return s.autoscaler.system != nil }
+
+// Adopt has such an autoscaler say which of the pools it takes, and how it marks their nodes.
+func (s *Setup) Adopt(set *manifests.Set, offers []Offer) ([]Adoption, []string, error) {
+	return s.autoscaler.system.Adopt(set, offers)
+}
 
 // OnKubernetes reports whether the scheduler is a System.
 func (s *Setup) OnKubernetes() bool { return s.scheduler.system != nil }
@@ -108,6 +124,9 @@ func (s *Setup) Groups() (used []string, idle map[string]string) {
 	for _, name := range sortedNames(s.table.SchedulerSystems) {
 		sort("scheduler", name, s.choice.Scheduler, s.table.SchedulerSystems[name].Groups)
 	}
+	for _, name := range sortedNames(s.table.AutoscalerSystems) {
+		sort("autoscaler", name, s.choice.Autoscaler, s.table.AutoscalerSystems[name].Groups)
+	}
 	return used, idle
 }
 
@@ -118,9 +137,19 @@ func (s *Setup) Prepare(setting Setting) error {
 	if err := errors.Join(s.admission.prepare(&setting), s.scheduler.prepare(&setting)); err != nil {
 		return err
 	}
+	if err := s.autoscaler.prepare(&setting); err != nil {
+		return err
+	}
+	if all := setting.Manifests.DisruptionBudgets; len(all) > 0 {
+		s.guard = func() sim.Effect { return budgets.New(all, setting.Teams) }
+		s.remarks = slices.Concat(s.remarks, cmp.Or(s.Manager, new(Manager)).Remarks, budgets.Remarks(all))
+	}
 	*s = s.WithEngine(Engine(s.choice.Engine))
 	var problems problem.List
-	for _, role := range [...]results.Role{s.Names.Admission, s.Names.Scheduler} {
+	if fixed := s.FixedFleet(); fixed != "" && s.OwnsPools() {
+		problems.Addf("policy.autoscaler", "%s changes the fleet, and Rackcast cannot follow that with %s", s.choice.Autoscaler, fixed)
+	}
+	for _, role := range s.roles() {
 		if role.Because != "" && Engine(s.choice.Engine) == Fast {
 			problems.Addf("policy.engine", "for %s, %s; choose auto or upstream", role.Name, role.Because)
 		}
@@ -132,17 +161,22 @@ func (s *Setup) Prepare(setting Setting) error {
 func (s Setup) WithEngine(engine Engine) Setup {
 	s.admission.drive(&s.Names.Admission, engine)
 	s.scheduler.drive(&s.Names.Scheduler, engine)
+	s.autoscaler.drive(&s.Names.Autoscaler, engine)
 	return s
+}
+
+func (s *Setup) roles() [3]results.Role {
+	return [...]results.Role{s.Names.Admission, s.Names.Scheduler, s.Names.Autoscaler}
 }
 
 // Remarks returns what a reader should know of the choice and of the systems' settings.
 func (s *Setup) Remarks() []string {
-	return slices.Concat(s.remarks, s.admission.plan.Remarks, s.scheduler.plan.Remarks)
+	return slices.Concat(s.remarks, s.admission.plan.Remarks, s.scheduler.plan.Remarks, s.autoscaler.plan.Remarks)
 }
 
 // Fallbacks has a remark for each role that runs upstream unasked.
 func (s *Setup) Fallbacks() (remarks []string) {
-	for _, role := range [...]results.Role{s.Names.Admission, s.Names.Scheduler} {
+	for _, role := range s.roles() {
 		if role.Because != "" {
 			remarks = append(remarks, fmt.Sprintf("%s runs on the upstream engine, which is far slower, because %s.", role.Name, role.Because))
 		}
@@ -152,7 +186,7 @@ func (s *Setup) Fallbacks() (remarks []string) {
 
 // Assumptions returns what the systems assume before any run.
 func (s *Setup) Assumptions() []results.Assumption {
-	return slices.Concat(s.admission.plan.Assumptions, s.scheduler.plan.Assumptions)
+	return slices.Concat(cmp.Or(s.Manager, new(Manager)).Assumptions, s.admission.plan.Assumptions, s.scheduler.plan.Assumptions, s.autoscaler.plan.Assumptions)
 }
 
 // FixedFleet names a setting that cannot follow nodes out of service, or returns "".
@@ -192,7 +226,7 @@ func (s *Setup) Outcomes(submitter Submitter) []*manifests.Template {
 
 // Screen says why a system would never let a job run, or returns "".
 func (s *Setup) Screen(job *sim.JobSpec) string {
-	for _, screen := range [...]func(*sim.JobSpec) string{s.admission.plan.Screen, s.scheduler.plan.Screen} {
+	for _, screen := range [...]func(*sim.JobSpec) string{s.admission.plan.Screen, s.scheduler.plan.Screen, s.autoscaler.plan.Screen} {
 		if screen == nil {
 			continue
 		}

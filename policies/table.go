@@ -23,9 +23,12 @@ type Table struct {
 	Autoscalers map[string]func() sim.Autoscaler
 	// Scalers are the autoscalers that take policy.scaling. They share their names with the others.
 	Scalers map[string]func(Scaling) sim.Autoscaler
+	// Managers are the schedulers that take policy.slurm.
+	Managers map[string]func(*Site) (*Manager, problem.List)
 	// The systems share their role's names with the plain policies above.
-	AdmissionSystems map[string]System[sim.Admission]
-	SchedulerSystems map[string]System[sim.Scheduler]
+	AdmissionSystems  map[string]System[sim.Admission]
+	SchedulerSystems  map[string]System[sim.Scheduler]
+	AutoscalerSystems map[string]System[sim.Autoscaler]
 }
 
 // Choice is the policy section of a scenario. An empty field takes its default.
@@ -40,6 +43,9 @@ type Choice struct {
 	// Checks states how long each AdmissionCheck takes, by name.
 	Checks  map[string]units.Time `yaml:"checks"`
 	Scaling *Scaling              `yaml:"scaling"`
+	Slurm   *Slurm                `yaml:"slurm"`
+	// SpotToSpot is Karpenter's feature gate SpotToSpotConsolidation.
+	SpotToSpot bool `yaml:"spot_to_spot"`
 }
 
 // The ways to bind a job's pods.
@@ -72,14 +78,15 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 		}
 	}
 	choose("admission", &choice.Admission, None, append(namesOf(t.Admissions, t.AdmissionSystems), None)...)
-	choose("scheduler", &choice.Scheduler, "fifo", namesOf(t.Schedulers, t.SchedulerSystems)...)
+	choose("scheduler", &choice.Scheduler, "fifo", slices.Sorted(slices.Values(append(namesOf(t.Schedulers, t.SchedulerSystems), sortedNames(t.Managers)...)))...)
 	s := Setup{table: t, admission: partOf(t.AdmissionSystems, choice.Admission), scheduler: partOf(t.SchedulerSystems, choice.Scheduler)}
 	if !s.OnKubernetes() || choice.Placement != "" {
 		choose("placement", &choice.Placement, "best-fit", namesOf(t.Placements, t.Informed)...)
 	}
-	choose("autoscaler", &choice.Autoscaler, None, append(namesOf(t.Autoscalers, t.Scalers), None)...)
+	choose("autoscaler", &choice.Autoscaler, None, slices.Concat(namesOf(t.Autoscalers, t.Scalers), sortedNames(t.AutoscalerSystems), []string{None})...)
+	s.autoscaler = partOf(t.AutoscalerSystems, choice.Autoscaler)
 	choose("engine", &choice.Engine, string(auto), string(auto), string(Fast), string(Upstream))
-	if Engine(choice.Engine) == Upstream && !s.HasSystem() && t.Schedulers[choice.Scheduler] != nil {
+	if Engine(choice.Engine) == Upstream && !s.HasSystem() && (t.Schedulers[choice.Scheduler] != nil || t.Managers[choice.Scheduler] != nil) {
 		problems.Addf("engine", "%s is Rackcast's own scheduler and has no upstream engine; valid: auto, fast", choice.Scheduler)
 	}
 
@@ -93,14 +100,20 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	if len(choice.Checks) > 0 && s.admission.system == nil {
 		s.remarkf("checks has no effect with admission: %s.", choice.Admission)
 	}
+	if choice.Slurm != nil && t.Managers[choice.Scheduler] == nil {
+		s.remarkf("slurm has no effect with scheduler: %s.", choice.Scheduler)
+	}
 	if choice.Scaling != nil && t.Scalers[choice.Autoscaler] == nil {
 		s.remarkf("scaling has no effect with autoscaler: %s.", choice.Autoscaler)
 	} else if choice.Scaling != nil {
 		choice.Scaling.check(&problems)
 	}
+	if choice.SpotToSpot && s.autoscaler.system == nil {
+		s.remarkf("spot_to_spot has no effect with autoscaler: %s.", choice.Autoscaler)
+	}
 	s.choice, s.Names = choice, results.Policy{
 		Admission: s.admission.role(choice.Admission), Scheduler: s.scheduler.role(choice.Scheduler),
-		Placement: choice.Placement, Autoscaler: plainRole(choice.Autoscaler),
+		Placement: choice.Placement, Autoscaler: s.autoscaler.role(choice.Autoscaler),
 	}
 	return s, problems
 }

@@ -83,7 +83,7 @@ func (l *loader) classify(s *Scenario) {
 			s.kinds.limits = append(s.kinds.limits, l.manifests.LimitsIn(team))
 		}
 	}
-	s.kinds.sort(s.Jobs, s.Policy.HasSystem() || len(l.file.Templates)+len(l.file.Classes) > 0 || s.kinds.limits != nil)
+	s.kinds.sort(s.Jobs, s.Policy.HasSystem() || s.Policy.Managed() || len(l.file.Templates)+len(l.file.Classes) > 0 || s.kinds.limits != nil)
 	c := classifier{l, s, map[constraints]*constrained{}, make([]bool, len(l.file.Templates)), l.defaultClass(s.Jobs), isDivided(&s.Fleet) || l.classesChooseGPUs() || l.claiming.objects != nil}
 	var ofKind []*constrained
 	for i := range s.kinds.all {
@@ -98,6 +98,9 @@ func (l *loader) classify(s *Scenario) {
 	l.checkNamedClaims(s)
 	if s.Policy.HasSystem() && l.err() == nil {
 		l.prepare(s, ofKind)
+	}
+	if s.Policy.Managed() && l.err() == nil {
+		l.manage(s)
 	}
 }
 
@@ -142,7 +145,7 @@ func (c *classifier) constraintsOf(from origin) *constrained {
 	var matched []int
 	var indexes []byte
 	for i := range c.file.Templates {
-		if c.file.Templates[i].Match.holds(jobs.Teams()[from.team], jobs.Queues()[from.queue], r.GPUs) {
+		if c.file.Templates[i].Match.holds(jobs.Teams()[from.team], jobs.Queues()[from.queue], r) {
 			c.used[i], matched, indexes = true, append(matched, i), binary.AppendUvarint(indexes, uint64(i))
 		}
 	}
@@ -199,7 +202,10 @@ func (c *classifier) constrain(r *traces.Request, templates []int, key *constrai
 }
 
 func (c *constrained) access(n *narrowing) *access {
-	return &access{pools: n.pools, barred: strings.Join(n.reasons, " and "), priority: c.priority, parcel: c.parcel, rounds: c.rounds}
+	return &access{
+		pools: n.pools, barred: strings.Join(n.reasons, " and "), priority: c.priority, parcel: c.parcel, rounds: c.rounds,
+		outcomes: []*manifests.Template{n.template},
+	}
 }
 
 // once reports only the first of the problems that many jobs would repeat.

@@ -44,7 +44,13 @@ func (w *workload) Job(i int) sim.JobSpec {
 	if k.shape == nil && k.misfit == "" {
 		w.shapeKind(k, &w.scenario.kinds.all[kind], &job)
 	}
-	return k.spec(&job)
+	spec := k.spec(&job)
+	if manager := w.scenario.Policy.Manager; manager != nil && spec.Shape != nil {
+		if spec.Misfit = manager.Screen(spec); spec.Misfit != "" {
+			spec.Shape = nil
+		}
+	}
+	return spec
 }
 
 func (k *shapedKind) spec(job *traces.Job) sim.JobSpec {
@@ -66,7 +72,12 @@ func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 		k.misfit = "needs " + listed(lacking) + "; the fleet has none"
 		return
 	}
-	if k.shape, k.misfit = w.shape(d); k.shape == nil {
+	if r := &s.Jobs.Requests()[kind.request]; len(r.PodSets) > 0 {
+		k.shape, k.misfit = w.shapeSets(kind, r)
+	} else {
+		k.shape, k.misfit = w.shape(d)
+	}
+	if k.shape == nil {
 		return
 	}
 	if k.misfit = s.kinds.limitsOf(kind).Refusal(&s.Fleet, k.shape); k.misfit == "" && s.Policy.HasSystem() {
@@ -80,7 +91,11 @@ func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 
 // demandOf returns what a kind of job asks for, and the resources among that which no node has.
 func (s *Scenario) demandOf(kind *jobKind) (d demand, lacking []string) {
-	r := &s.Jobs.Requests()[kind.request]
+	return s.demandFor(kind, &s.Jobs.Requests()[kind.request])
+}
+
+// demandFor is demandOf for a request that may be only a part of the kind's.
+func (s *Scenario) demandFor(kind *jobKind, r *traces.Request) (d demand, lacking []string) {
 	d = demand{total: sim.Resources{GPU: r.GPUs, CPU: r.CPU, Memory: r.Memory}, pods: int(r.Pods), access: kind.access, defaults: s.kinds.limitsOf(kind).Defaults()}
 	if kind.rounds || kind.parcel != nil {
 		d.total.GPU = wholeGPUs(r)

@@ -24,6 +24,7 @@ import (
 	kubeupstream "github.com/rackcast/rackcast/policies/kube/upstream"
 	kueuesystem "github.com/rackcast/rackcast/policies/kueue/system"
 	"github.com/rackcast/rackcast/policies/packing"
+	"github.com/rackcast/rackcast/policies/slurm"
 	volcanosystem "github.com/rackcast/rackcast/policies/volcano/system"
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/sim"
@@ -53,6 +54,7 @@ func Policies(plugins ...Plugin) policies.Table {
 			"backfill": classic.Backfill,
 			"sjf":      classic.SJF,
 		},
+		Managers:   map[string]func(*policies.Site) (*policies.Manager, problem.List){"slurm": slurm.Prepare},
 		Placements: classic.Placements(),
 		Informed: map[string]func(*sim.Fleet, []sim.Demand) sim.Placement{
 			"least-left": packing.LeastLeft, "fgd": packing.FGD, "least-waste": packing.LeastWaste, "topology": packing.Topology,

@@ -19,6 +19,7 @@ var policies = []policy{
 	{"kube", 40, 20_000, scheduler("kube")},
 	{"kueue+kube", 75, 20_000, kueue},
 	{"volcano", 75, 1500, volcano},
+	{"slurm", 75, 0, scheduler("slurm")},
 	{"kueue+kube+models", 150, 0, everyModel},
 }
 

@@ -1,0 +1,190 @@
+package slurm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim"
+)
+
+// mostForecast bounds the entries, one for each node and demand, that a forecast keeps.
+const mostForecast = 1 << 21
+
+// forecast knows when each node is expected to have room for a job, by the time limits of those that run on it.
+type forecast struct {
+	cluster    *sim.Cluster
+	resolution units.Time
+	endOf      func(*sim.Job) units.Time
+	known      map[demand]*readiness
+	entries    int
+	// changed lists the latest of all the changes to nodes, which come to so many.
+	changed []sim.NodeID
+	changes int
+	// releases is by pool and node.
+	releases [][]releases
+}
+
+// demand is a job's largest pod, and how many of them a node should take at most.
+type demand struct {
+	pod   *sim.PodShape
+	count int
+}
+
+// readiness is when each node has room for its part of a demand.
+type readiness struct {
+	pools []poolReadiness
+	// capacity is how many pods all the nodes could take.
+	capacity int
+	// seen counts the changes that it allows for.
+	seen int
+}
+
+type poolReadiness struct {
+	id sim.PoolID
+	// Each node takes so many pods, which together need so much.
+	copies int32
+	needs  sim.Resources
+	from   []slot
+}
+
+// releases is a node's pods by when they are expected to leave.
+type releases struct {
+	current bool
+	pods    []release
+}
+
+type release struct {
+	at      slot
+	request *sim.Resources
+}
+
+// touch follows a change to a node, or to nothing.
+func (f *forecast) touch(node sim.NodeID) {
+	if node == sim.NoNode || f.entries == 0 {
+		return
+	}
+	if nodes := f.releases[node.Pool]; int(node.Number) < len(nodes) {
+		nodes[node.Number].current = false
+	}
+	const remembered = 1 << 10
+	if len(f.changed) == 2*remembered {
+		f.changed = slices.Delete(f.changed, 0, remembered)
+	}
+	f.changed, f.changes = append(f.changed, node), f.changes+1
+}
+
+// copiesOf returns how many such pods an empty node holds, up to most.
+func copiesOf(request, node *sim.Resources, most int) int {
+	limit := func(has, needs int64) {
+		if needs > 0 {
+			most = min(most, int(has/needs))
+		}
+	}
+	limit(int64(node.GPU), int64(request.GPU))
+	if request.GPU > 0 && request.GPU < units.Whole && request.Sliced == 0 { // A share cannot span two devices.
+		most = min(most, int(node.GPU/units.Whole*(units.Whole/request.GPU)))
+	}
+	limit(int64(node.CPU), int64(request.CPU))
+	limit(int64(node.Memory), int64(request.Memory))
+	for i, amount := range request.Extended {
+		limit(node.Amount(i), amount)
+	}
+	return most
+}
+
+// readinessFor counts all of a job's pods as its largest, and packs them onto as few nodes as hold them.
+func (f *forecast) readinessFor(job *sim.JobShape) *readiness {
+	d, pools := demand{pod: job.Sets[0].Pod}, f.cluster.Fleet().Pools
+	for _, id := range d.pod.Pools {
+		d.count = max(d.count, copiesOf(&d.pod.Request, &pools[id].Node, job.Pods))
+	}
+	r := f.known[d]
+	if r == nil {
+		if f.entries > mostForecast {
+			clear(f.known)
+			f.entries = 0
+		}
+		r = f.newReadiness(d)
+		f.known[d] = r
+	}
+	behind, forgotten := f.changes-r.seen, f.changes-r.seen > len(f.changed)
+	for i := range r.pools {
+		pool := &r.pools[i]
+		if forgotten {
+			pool.from = pool.from[:0]
+		} else {
+			for _, node := range f.changed[len(f.changed)-behind:] {
+				if node.Pool == pool.id && int(node.Number) < len(pool.from) {
+					pool.from[node.Number] = f.readyAt(f.cluster.Node(node), &pool.needs)
+				}
+			}
+		}
+		for _, node := range f.cluster.Nodes(pool.id)[len(pool.from):] {
+			pool.from = append(pool.from, f.readyAt(node, &pool.needs))
+		}
+	}
+	r.seen = f.changes
+	return r
+}
+
+func (f *forecast) newReadiness(d demand) *readiness {
+	r := &readiness{seen: f.changes}
+	for _, id := range d.pod.Pools {
+		pool := &f.cluster.Fleet().Pools[id]
+		copies, needs := copiesOf(&d.pod.Request, &pool.Node, d.count), sim.Resources{Extended: make([]int64, len(d.pod.Request.Extended))}
+		add(&needs, &d.pod.Request, int64(copies))
+		r.pools = append(r.pools, poolReadiness{id: id, copies: int32(copies), needs: needs})
+		r.capacity += copies * pool.MostNodes()
+		f.entries += 1 + pool.MostNodes()
+	}
+	return r
+}
+
+// add adds a multiple of a request to those amounts that the sum has.
+func add(sum, request *sim.Resources, times int64) {
+	sum.GPU += request.GPU * units.Milli(times)
+	sum.CPU += request.CPU * units.Milli(times)
+	sum.Memory += request.Memory * units.Bytes(times)
+	for i := range sum.Extended {
+		sum.Extended[i] += request.Amount(i) * times
+	}
+}
+
+// readyAt returns the slot in which enough of a node is expected to be free, which may be past.
+func (f *forecast) readyAt(node *sim.Node, needs *sim.Resources) (at slot) {
+	if node.State() != sim.Open {
+		return never
+	}
+	lacking, free := *needs, f.cluster.Space().Free(node.ID)
+	lacking.Extended = slices.Clone(needs.Extended)
+	add(&lacking, &free, -1)
+	for _, pod := range f.releasesOf(node) {
+		if lacking.GPU <= 0 && lacking.CPU <= 0 && lacking.Memory <= 0 && (len(lacking.Extended) == 0 || slices.Max(lacking.Extended) <= 0) {
+			break
+		}
+		at = pod.at
+		add(&lacking, pod.request, -1)
+	}
+	return at
+}
+
+func (f *forecast) releasesOf(node *sim.Node) []release {
+	nodes := &f.releases[node.ID.Pool]
+	for len(*nodes) <= int(node.ID.Number) {
+		*nodes = append(*nodes, releases{})
+	}
+	r := &(*nodes)[node.ID.Number]
+	if !r.current {
+		r.current, r.pods = true, r.pods[:0]
+		for pod := range node.Pods() {
+			end := pod.Leaves
+			if pod.State() == sim.Bound {
+				end = f.endOf(pod.Job)
+			}
+			r.pods = append(r.pods, release{slot(end / f.resolution), &pod.Shape.Request})
+		}
+		slices.SortFunc(r.pods, func(a, b release) int { return cmp.Compare(a.at, b.at) })
+	}
+	return r.pods
+}
