@@ -117,6 +117,13 @@ func (s *scheduler) anyFits(space *sim.Space) bool {
 
 // startInOrder is the main loop. A job that finds no nodes stops its partition, and keeps later jobs of any partition off that one's nodes.
 func (s *scheduler) startInOrder(c sim.SchedulerControls) {
+	for again := true; again; {
+		again = s.pass(c) && s.limited // A later job may have put a blocker over a limit.
+	}
+}
+
+// pass reports whether it started a job after another had stopped a partition.
+func (s *scheduler) pass(c sim.SchedulerControls) (overtook bool) {
 	clear(s.blockers)
 	clear(s.barred)
 	var accept sim.Filter
@@ -125,6 +132,7 @@ func (s *scheduler) startInOrder(c sim.SchedulerControls) {
 		case s.parks(l):
 		case s.finds(c, l.first, accept):
 			s.start(c, l.first)
+			overtook = accept != nil
 		default:
 			s.blockers[l.partition], accept = l.first.job, s.unbarred
 			for _, pool := range s.partitions[l.partition].pools {
@@ -132,6 +140,7 @@ func (s *scheduler) startInOrder(c sim.SchedulerControls) {
 			}
 		}
 	}
+	return overtook
 }
 
 // nextLine returns the first of the lines in partitions that are not stopped, or nil.

@@ -147,10 +147,14 @@ func (w *twin) mainLoop(c sim.SchedulerControls) {
 	barred := func(node sim.NodeID) bool {
 		return slices.ContainsFunc(stopped, func(p *partition) bool { return slices.Contains(p.pools, node.Pool) })
 	}
+	before := len(w.waiting)
 	for _, job := range slices.Clone(w.waiting) {
 		if p := w.ofQueue[job.Queue]; !slices.Contains(stopped, p) && !w.overLimit(job) && !w.tryStart(c, job, barred) {
 			stopped = append(stopped, p)
 		}
+	}
+	if len(w.waiting) < before {
+		w.mainLoop(c)
 	}
 }
 
@@ -272,7 +276,7 @@ func randomSite(t *testing.T, seed uint64) (*simtest.Case, *site) {
 
 func TestAgreesWithNaiveTwin(t *testing.T) {
 	killed, passed := 0, 0
-	for seed := range uint64(250) {
+	for seed := range uint64(600) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			c, s := randomSite(t, seed)
 			c.Scheduler = &twin{site: s, lastCycle: units.Unknown}
