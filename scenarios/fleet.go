@@ -58,6 +58,11 @@ type fleetEntry struct {
 	Price       *units.USD          `yaml:"price"`
 	PricePerGPU *units.USD          `yaml:"price_per_gpu"`
 	Own         *owning             `yaml:"own"`
+	Term        units.Time          `yaml:"term"`
+	Upfront     units.USD           `yaml:"upfront"`
+	Billing     billing             `yaml:"billing"`
+	Delivered   units.Time          `yaml:"delivered"`
+	Site        string              `yaml:"site"`
 	MIG         []string            `yaml:"mig"`
 	MIGStrategy string              `yaml:"mig_strategy"`
 	Sharing     *sharingEntry       `yaml:"sharing"`
@@ -87,6 +92,8 @@ type pool struct {
 	slicing *slicing
 	// quote is nil if the entry has a price, or none is known.
 	quote *quote
+	// cloud is empty unless its instance type or the spot model names one.
+	cloud string
 }
 
 // fleet returns the pools that the file describes. They are whole only if it has no problems.
@@ -130,6 +137,7 @@ func (l *loader) checkEntry(entry *fleetEntry, path string) {
 	}
 	l.checkOfferings(entry, path)
 	l.checkOwning(entry, path)
+	l.checkTerms(entry, path)
 	checkRange(l, path+".price", entry.Price, 0, maxPrice)
 	checkRange(l, path+".price_per_gpu", entry.PricePerGPU, 0, maxPrice)
 	if max(len(entry.Labels), len(entry.Taints)) > maxLabels || len(entry.Resources) > maxExtendedKinds {
@@ -219,7 +227,7 @@ func (l *loader) equip(p *pool) {
 		p.Node.Memory = units.Bytes(math.Round(*each * float64(*gpus) * float64(units.GiB)))
 	}
 	if m := p.entry.machine; m != nil {
-		p.Node.CPU, p.Node.Memory, p.host.Source = m.ForPods.CPU, m.ForPods.Memory, m.Name+" ("+m.Source+")"
+		p.Node.CPU, p.Node.Memory, p.host.Source, p.cloud = m.ForPods.CPU, m.ForPods.Memory, m.Name+" ("+m.Source+")", m.Cloud
 	}
 }
 
@@ -257,6 +265,14 @@ func (p *pool) price() *units.USD {
 	if own := p.entry.ownership; own != nil {
 		return new(own.Price())
 	}
+	if reservation := p.reservation(); reservation != nil {
+		return new(reservation.Price())
+	}
+	return p.hourly()
+}
+
+// hourly returns what is paid by the node-hour, or nil.
+func (p *pool) hourly() *units.USD {
 	if p.entry.PricePerGPU != nil && p.gpus() > 0 {
 		return new(*p.entry.PricePerGPU * units.USD(p.gpus()))
 	}
@@ -384,6 +400,7 @@ func (p *pool) record() results.Pool {
 		Name: p.Name, Nodes: p.Nodes, GPU: p.GPUModel, GPUs: p.gpus(),
 		CPU: p.Node.CPU.Float(), MemoryGiB: float64(p.Node.Memory) / float64(units.GiB),
 		Capacity: cmp.Or(p.entry.Capacity, "on-demand"), Price: p.price(), Ownership: p.entry.ownership,
-		Max: p.growsTo(), Instance: p.entry.instance, Zone: p.entry.zone,
+		Max: p.growsTo(), Instance: p.entry.instance, Zone: p.entry.zone, Site: p.entry.Site,
+		Reservation: p.reservation(), Delivered: p.entry.Delivered.Seconds(), Varies: p.tariff() != nil,
 	}
 }

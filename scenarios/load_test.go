@@ -204,10 +204,10 @@ policy: {scheduler: fifio}
 `, "fleet.0.capacity=spots")
 	expectEqual(t, "problems", fmt.Sprint(err), `--set fleet.0.capacity=spots: fleet.0.capacity: unknown capacity type "spots" (did you mean "spot"?); valid: owned, reserved, on-demand, spot
 s.yaml:1: horizon: "soon" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m
-s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, instance, zone, capacity, price, price_per_gpu, own, mig, mig_strategy, sharing, labels, taints, max_pods, domains
+s.yaml:5: fleet.0.node: unknown field "node" (did you mean "nodes"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, instance, zone, capacity, price, price_per_gpu, own, term, upfront, billing, delivered, site, mig, mig_strategy, sharing, labels, taints, max_pods, domains
 s.yaml:6: fleet.0.gpu: "A100" is ambiguous; write one of A100-40GB, A100-40GB-PCIe, A100-80GB, A100-80GB-PCIe
 s.yaml:7: fleet.0.price: -1 is out of range; valid: 0 to 1,000,000
-s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, instance, zone, capacity, price, price_per_gpu, own, mig, mig_strategy, sharing, labels, taints, max_pods, domains
+s.yaml:8: fleet.1.cpus: unknown field "cpus" (did you mean "cpu"?); valid: name, from, split_by, nodes, max, boot, cpu, memory, gpu, gpus, resources, instance, zone, capacity, price, price_per_gpu, own, term, upfront, billing, delivered, site, mig, mig_strategy, sharing, labels, taints, max_pods, domains
 s.yaml:8: fleet.1.name: two pools are named "a"; give each entry a name of its own
 s.yaml:10: workload.0.trace: there is no file "missing.csv"; paths are relative to the scenario
 s.yaml:11: workload.1.generate.duration.mean: "x" is not a duration; write seconds, or units (ms, s, m, h, d, w, y) as in 2h30m

@@ -43,6 +43,11 @@ func (m *faultsModel) fit(f *fitting) {
 	for id, own := range byPool(f, m.failing, m.Pools) {
 		troubles.Pools = append(troubles.Pools, own.of(f, &f.Fleet.Pools[id], m.Trace == "" && len(m.Events) == 0))
 	}
+	for id := range f.pools {
+		if p := &f.pools[id]; p.entry.Delivered > 0 && troubles.Pools[id].Spares > 0 {
+			f.failf(".spares", "are set aside at the start, before pool %s is delivered; give it spares: 0 under pools", p.Name)
+		}
+	}
 	troubles.Script = m.script(f)
 	if m.Trace != "" && f.exists(f.path+".trace", m.Trace) {
 		troubles.Script = append(troubles.Script, m.replay(f)...)

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/random"
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/spot"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
@@ -42,7 +45,7 @@ func (m *spotModel) fit(f *fitting) {
 			f.failf(".pools", "pool %s does not have capacity: spot", pool.Name)
 		} else if pool.entry.Capacity == "spot" {
 			market := &f.markets[id]
-			*market = own.of(f)
+			*market = own.of(f, pool)
 			f.effects = append(f.effects, func(s *Scenario, recorder *results.Recorder) sim.Effect {
 				events := market.Events(pool.MostNodes(), random.Stream(s.Seed, "spot", pool.Name))
 				return effects.NewSpot(sim.PoolID(id), market.Notice, events, recorder.CountSpot())
@@ -54,9 +57,10 @@ func (m *spotModel) fit(f *fitting) {
 	}
 }
 
-func (c market) of(f *fitting) (m spot.Market) {
+func (c market) of(f *fitting, p *pool) (m spot.Market) {
 	type span = setting[units.Time]
-	cloud := cmp.Or(c.Cloud, "aws")
+	p.cloud = cmp.Or(p.cloud, c.Cloud)
+	cloud := cmp.Or(p.cloud, "aws")
 	notice, known := spot.Notices[cloud]
 	if !known {
 		f.failf(".cloud", "%s", problem.Unknown("cloud", cloud, slices.Sorted(maps.Keys(spot.Notices))))
@@ -65,8 +69,10 @@ func (c market) of(f *fitting) (m spot.Market) {
 	switch {
 	case c.Trace != "" && (c.Lifetime != nil || c.Together != nil || c.Shortage != nil):
 		f.failf(".trace", "takes the place of lifetime, together and shortage; keep it or them")
+	case slices.Contains([]string{".csv", ".txt"}, strings.ToLower(filepath.Ext(c.Trace))):
+		c.follow(f, &m)
 	case c.Trace != "":
-		c.replay(f, &m)
+		c.replay(f, &m, p)
 	case c.Lifetime == nil:
 		f.failf(".lifetime", "is required, or else a trace: a node's mean time until it is taken back, such as 20h. No public figure holds for GPU nodes")
 	default:
@@ -80,16 +86,29 @@ func (c market) of(f *fitting) (m spot.Market) {
 	return m
 }
 
+// follow reads a trace of how many nodes could be had.
+func (c market) follow(f *fitting, m *spot.Market) {
+	if !f.exists(f.path+".trace", c.Trace) {
+		return
+	}
+	var err error
+	if m.Stocks, err = readStocks(f.resolve(c.Trace)); err != nil {
+		f.failf(".trace", "is not a trace of spot nodes in Bamboo's layout: %v", err)
+		return
+	}
+	m.Period = m.Stocks[len(m.Stocks)-1].At + units.Minute // Such traces were taken about once a minute.
+}
+
 // availability is a trace in the layout of skypilot-org/spot-traces.
 type availability struct {
 	Metadata struct {
 		Seconds float64 `json:"gap_seconds"`
 	}
 	Data   []*float64
-	Prices []float64
+	Prices []*units.USD
 }
 
-func (c market) replay(f *fitting, m *spot.Market) {
+func (c market) replay(f *fitting, m *spot.Market, p *pool) {
 	if c.OneMeans != "available" && c.OneMeans != "unavailable" {
 		f.failf(".one_means", "must be available or unavailable: what a 1 in the trace says, since published traces differ")
 		return
@@ -119,7 +138,28 @@ func (c market) replay(f *fitting, m *spot.Market) {
 		}
 		m.Period += tick
 	}
-	if len(trace.Prices) > 0 {
-		f.remarkf("The prices in %s have no effect: a pool has one price. They are from %v to %v.", c.Trace, slices.Min(trace.Prices), slices.Max(trace.Prices))
+	c.price(f, p, trace.Prices, tick, m.Period)
+}
+
+// price gives a trace's prices, one for each tick, to a pool that has none but the catalog's.
+func (c market) price(f *fitting, p *pool, prices []*units.USD, tick, period units.Time) {
+	if len(prices) == 0 {
+		return
+	} else if p.price() != nil && (p.quote == nil || !p.quote.builtIn) {
+		f.remarkf("The prices in %s have no effect on pool %s, which has its own.", c.Trace, p.Name)
+		return
+	}
+	var steps []cost.Step
+	for i, price := range prices {
+		if price == nil || *price < 0 || *price > maxPrice || len(prices) != int(period/tick) {
+			f.remarkf("The prices in %s have no effect: there must be one, from 0 to %s, for each entry of data.", c.Trace, number(maxPrice))
+			return
+		} else if i == 0 || *price != *prices[i-1] {
+			steps = append(steps, cost.Step{From: units.Time(i) * tick, Price: *price})
+		}
+	}
+	if p.quote = (&quote{price: steps[0].Price, source: c.Trace}); len(steps) > 1 {
+		p.quote.tariff = cost.NewTariff(steps, period)
+		p.quote.price = p.quote.tariff.Typical()
 	}
 }

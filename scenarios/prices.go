@@ -62,7 +62,13 @@ func (l *loader) quotePrices(pools []pool) {
 			if p.quote, used = (&quote{price: list.steps[0].Price, source: list.source}), true; len(list.steps) > 1 {
 				p.quote.tariff = cost.NewTariff(list.steps, 0)
 			}
+			if p.quote.tariff != nil && p.entry.Term > 0 {
+				l.Addf(p.path+".term", "fixes a price, and %s changes that of pool %s over time", l.file.Prices, p.Name)
+			}
 		} else if m := p.entry.machine; m != nil {
+			if years := p.entry.Term / units.Year; p.entry.Term == years*units.Year && years > 0 && p.entry.Upfront == 0 {
+				terms = fmt.Sprintf("reserved-%dy", int(years))
+			}
 			if price, known := m.Prices[terms]; known && cmp.Or(region, m.Region) == m.Region {
 				p.quote = &quote{price: price, source: "list price in " + m.Region + ": " + m.PriceSource, builtIn: true}
 			} else if known {

@@ -18,7 +18,7 @@ func (s *Scenario) Subject() results.Subject {
 	inputs := s.Inputs
 	inputs.Rackcast, inputs.Policy = buildinfo.Version(), s.Policy.Names
 	return results.Subject{
-		Name: s.Name, Inputs: inputs, Fleet: &s.Fleet, Prices: s.Prices, Warmup: s.Warmup,
+		Name: s.Name, Inputs: inputs, Fleet: &s.Fleet, Prices: s.Prices, Terms: s.terms, Warmup: s.Warmup,
 		Teams: s.Jobs.Teams(), Jobs: s.jobCount(), JobID: s.JobID, Quotas: s.Policy.Quotas(), Shares: s.Policy.Shares(),
 	}
 }

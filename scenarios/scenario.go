@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rackcast/rackcast/models/catalog"
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/sim"
@@ -40,6 +41,8 @@ type Scenario struct {
 
 	kinds   jobKinds
 	effects []effectMaker
+	// terms is results.Subject's.
+	terms []cost.Terms
 	// slicings is by pool.
 	slicings []*slicing
 	// excerpt, if not nil, takes the place of the jobs.
@@ -100,7 +103,10 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 		l.Addf("warmup", "%v does not end before the last submission, at %v, so no job would be measured", s.Warmup, last)
 	}
 	l.classify(s)
+	l.lease(s, pools)
 	l.fitModels(s, pools)
+	l.meter(s, pools)
+	l.recordUse(s)
 	l.record(s, pools)
 	if cache != nil {
 		s.Digest = l.digest(s)

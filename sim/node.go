@@ -28,6 +28,8 @@ type Node struct {
 	// newest heads a list threaded through its pods, which a pod leaves without reading anything cold.
 	newest *Pod
 	boot   event
+	// cordons are the roles that keep it Cordoned.
+	cordons []*role
 }
 
 // Pods yields those bound to the node or terminating on it, the newest first.
@@ -47,7 +49,7 @@ type poolState struct {
 	nodes            []*Node
 	absent           []*Node // Their numbers are used again.
 	present, booting int
-	soldOut          bool
+	withheld         int // Of the most that it may have, so many cannot be had.
 	allocated        units.Milli
 	// fragmented and blocked are the free GPUs that waiting jobs want.
 	fragmented, blocked units.Milli
@@ -110,6 +112,7 @@ func (c *Cluster) setState(node *Node, state NodeState) {
 }
 
 func (c *Cluster) drain(node *Node, grace units.Time) {
+	node.cordons = nil
 	c.setState(node, Draining)
 	for pod := range node.Pods() {
 		if pod.state == Bound { // An earlier eviction may have taken its whole gang.

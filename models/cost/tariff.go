@@ -42,14 +42,6 @@ func (t *Tariff) upTo(at units.Time) units.USD {
 	return t.before[i] + t.steps[i].Price*units.USD((at-t.steps[i].From).Hours())
 }
 
-// At returns the price at a time.
-func (t *Tariff) At(at units.Time) units.USD {
-	if t.period > 0 {
-		at %= t.period
-	}
-	return t.steps[sort.Search(len(t.steps), func(i int) bool { return t.steps[i].From > at })-1].Price
-}
-
 // Typical stands for the tariff where one price is needed: its mean over a period or, with none, its first price.
 func (t *Tariff) Typical() units.USD {
 	if t.period == 0 {

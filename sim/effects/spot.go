@@ -1,6 +1,8 @@
 package effects
 
 import (
+	"math"
+
 	"github.com/rackcast/rackcast/models/spot"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
@@ -14,13 +16,15 @@ type Spot struct {
 	next   spot.Event
 	// restock is when the shortage ends.
 	restock units.Time
-	// count is told of each node taken, and of how many running jobs that stopped.
-	count func(jobs int)
+	// stock is the most nodes that it may have otherwise.
+	stock int
+	// count is told of each node taken, before it goes, and of how many running jobs that stopped.
+	count func(node sim.NodeID, jobs int)
 }
 
 // NewSpot returns the effect for one pool in one run.
-func NewSpot(pool sim.PoolID, notice units.Time, events func() spot.Event, count func(jobs int)) *Spot {
-	return &Spot{pool: pool, notice: notice, events: events, next: events(), count: count}
+func NewSpot(pool sim.PoolID, notice units.Time, events func() spot.Event, count func(node sim.NodeID, jobs int)) *Spot {
+	return &Spot{pool: pool, notice: notice, events: events, next: events(), stock: math.MaxInt32, count: count}
 }
 
 // Watches implements sim.Effect.
@@ -33,22 +37,42 @@ func (*Spot) Notice(*sim.Cluster, sim.Change) {}
 func (s *Spot) Act(c sim.EffectControls) {
 	now := c.Now()
 	for ; s.next.From <= now; s.next = s.events() {
-		s.restock = max(s.restock, s.next.Until)
-		for _, number := range s.next.Nodes {
-			if node := (sim.NodeID{Pool: s.pool, Number: number}); present(c, node) && c.Node(node).State() != sim.Draining {
-				s.take(c, node)
-			}
-		}
+		s.play(c, &s.next)
 	}
-	c.SetSoldOut(s.pool, s.restock > now)
-	for range min(c.Fleet().Pools[s.pool].Nodes-c.Present(s.pool), c.Launchable(s.pool)) {
-		c.Launch(s.pool)
-	}
+	s.replenish(c)
 	if s.next.From != units.Forever {
 		c.WakeAt(s.next.From)
 	}
 	if s.restock > now {
 		c.WakeAt(s.restock)
+	}
+}
+
+func (s *Spot) play(c sim.EffectControls, event *spot.Event) {
+	var staying []sim.NodeID
+	for _, number := range event.Nodes {
+		if node := (sim.NodeID{Pool: s.pool, Number: number}); present(c, node) && c.Node(node).State() != sim.Draining {
+			staying = append(staying, node)
+		}
+	}
+	if s.restock = max(s.restock, event.Until); event.Stock != nil {
+		s.stock = *event.Stock
+		staying = staying[:max(0, len(staying)-s.stock)]
+		defer s.replenish(c) // A node may come and go in one instant.
+	}
+	for _, node := range staying {
+		s.take(c, node)
+	}
+}
+
+func (s *Spot) replenish(c sim.EffectControls) {
+	if s.restock > c.Now() {
+		c.SetSoldOut(s.pool, true)
+		return
+	}
+	c.SetStock(s.pool, s.stock)
+	for range min(c.Fleet().Pools[s.pool].Nodes-c.Present(s.pool), c.Launchable(s.pool)) {
+		c.Launch(s.pool)
 	}
 }
 
@@ -61,6 +85,6 @@ func (s *Spot) take(c sim.EffectControls, node sim.NodeID) {
 			}
 		}
 	}
-	s.count(stopped)
+	s.count(node, stopped)
 	c.Drain(node, s.notice)
 }

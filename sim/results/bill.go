@@ -21,31 +21,47 @@ type Charge struct {
 	Unused, Monthly units.USD
 }
 
-// billOf has no lines unless the whole cost is known.
-func billOf(s *Summary, accounts []sim.PoolAccount) (bill []Charge) {
+// bill has no lines unless the whole cost is known.
+func (r *Recorder) bill(s *Summary, accounts []sim.PoolAccount) (bill []Charge) {
 	months := (s.Window.End - s.Window.Start) / units.Hour.Seconds() / cost.HoursPerMonth
 	if s.Cost.Total == nil || months == 0 {
 		return nil
+	}
+	add := func(c Charge, unused units.USD) {
+		amount := units.USD(c.Quantity) * c.Price
+		c.Quantity, c.Price, c.Cost, c.Unused, c.Monthly = tidy(c.Quantity), tidy(c.Price), tidy(amount), tidy(amount*unused), tidy(amount/units.USD(months))
+		bill = append(bill, c)
 	}
 	for id, pool := range s.Inputs.Fleet {
 		if pool.Price == nil {
 			continue // It never had a node.
 		}
 		items := []cost.Item{{Name: "nodes", Unit: "node-hour", PerNodeHour: 1, Price: *pool.Price}}
-		if pool.Ownership != nil {
+		meter := &r.meter.pools[id]
+		switch life := meter.window[forLife]; {
+		case pool.Ownership != nil:
 			items = pool.Ownership.Items()
+		case pool.Reservation != nil:
+			items = pool.Reservation.Items()
+		case meter.Tariff != nil && life.hours > 0:
+			items[0].Price = life.cost / units.USD(life.hours)
 		}
 		var unused units.USD
 		if allocation := s.Pools[pool.Name].Allocation; allocation != nil {
 			unused = units.USD(1 - *allocation)
 		}
 		for _, item := range items {
-			quantity := accounts[id].NodeHours * item.PerNodeHour
-			amount := units.USD(quantity) * item.Price
-			bill = append(bill, Charge{
-				pool.Name, pool.Capacity, item.Name, item.Unit, tidy(quantity),
-				tidy(item.Price), tidy(amount), tidy(amount * unused), tidy(amount / units.USD(months)),
-			})
+			add(Charge{Pool: pool.Name, Capacity: pool.Capacity, Item: item.Name, Unit: item.Unit, Quantity: accounts[id].NodeHours * item.PerNodeHour, Price: item.Price}, unused)
+		}
+		for part, item := range [...]string{forMinimum: "minimum", forCredit: "interruption credit"} {
+			if used := meter.window[part]; part != forLife && used.hours != 0 {
+				add(Charge{Pool: pool.Name, Capacity: pool.Capacity, Item: item, Unit: "node-hour", Quantity: used.hours, Price: used.cost / units.USD(used.hours)}, unused)
+			}
+		}
+	}
+	for id, site := range r.sites {
+		if site.TransferGB > 0 {
+			add(Charge{Pool: r.subject.Sites[id], Item: "transfer", Unit: "GB", Quantity: site.TransferGB, Price: site.TransferCost / units.USD(site.TransferGB)}, 0)
 		}
 	}
 	return bill

@@ -91,6 +91,10 @@ func (s *sheet) addPool(pool pricedPool, account *sim.PoolAccount) {
 	}
 }
 
+func (s *sheet) addTransfer(amount units.USD) {
+	s.total, s.other, s.workload = s.total+amount, s.other+amount, s.workload+amount
+}
+
 func bucketsOf[T any](figure func(sim.Bucket) T) Buckets[T] {
 	return Buckets[T]{
 		Useful: figure(sim.Useful), Slowdown: figure(sim.Slowdown), Checkpoint: figure(sim.Checkpoint),
@@ -136,22 +140,30 @@ func (s *sheet) teamHours() TeamGPUHours {
 }
 
 // fillBooks puts the ledger in the summary, and returns each team's part of the window.
-func fillBooks(summary *Summary, ledger *sim.Ledger, pools []pricedPool, teamCount int) []Team {
+func (r *Recorder) fillBooks(summary *Summary, ledger *sim.Ledger) []Team {
 	var window, drain sheet
-	sheets := make([]sheet, teamCount)
+	sheets := make([]sheet, len(r.subject.Teams))
 	summary.Pools = map[string]Books{}
-	for id, pool := range pools {
-		account := &ledger[sim.InWindow][id]
+	for id, listed := range r.pools {
+		account, meter := &ledger[sim.InWindow][id], &r.meter.pools[id]
+		pool := meter.priced(listed, &meter.window)
 		var own sheet
 		own.addPool(pool, account)
 		summary.Pools[pool.Name] = own.books()
 		window.addPool(pool, account)
-		drain.addPool(pool, &ledger[sim.InDrain][id])
+		drain.addPool(meter.priced(listed, &meter.drain), &ledger[sim.InDrain][id])
 		for team, use := range account.Teams {
 			if use != nil {
 				sheets[team].addUse(pool, use, account)
 			}
 		}
+	}
+	for id := range r.sites {
+		window.addTransfer(r.sites[id].TransferCost)
+		drain.addTransfer(r.sites[id].drain)
+	}
+	for team, amount := range r.transfers {
+		sheets[team].addTransfer(amount)
 	}
 	summary.Books, summary.Drain.Books = window.books(), drain.books()
 	summary.Showback = showback(window.workload, window.idle)
@@ -167,7 +179,7 @@ func fillBooks(summary *Summary, ledger *sim.Ledger, pools []pricedPool, teamCou
 		})
 	}
 
-	teams := make([]Team, teamCount)
+	teams := make([]Team, len(sheets))
 	for id := range teams {
 		own := &sheets[id]
 		teams[id].GPUHours = own.teamHours()

@@ -19,9 +19,13 @@ func (r *Recorder) CountFaults() func(jobs int) {
 }
 
 // CountSpot returns the function that is told of each spot node that is taken back.
-func (r *Recorder) CountSpot() func(jobs int) {
+func (r *Recorder) CountSpot() func(node sim.NodeID, jobs int) {
 	r.spot = cmp.Or(r.spot, new(Faults))
-	return r.counter(r.spot)
+	count := r.counter(r.spot)
+	return func(node sim.NodeID, jobs int) {
+		r.meter.lifeOf(node).taken = true
+		count(jobs)
+	}
 }
 
 func (r *Recorder) counter(f *Faults) func(jobs int) {

@@ -30,7 +30,7 @@ func queuesFile(format tabular.Format) string   { return "queues." + string(form
 
 // Files returns the names of the files that can hold a result.
 func Files(format tabular.Format) []string {
-	return []string{SummaryFile, BillFile, JobsFile(format), timelineFile(format), heatFile(format), powerFile(format), sharesFile(format), queuesFile(format)}
+	return []string{SummaryFile, BillFile, CashFlowFile, JobsFile(format), timelineFile(format), heatFile(format), powerFile(format), sharesFile(format), queuesFile(format)}
 }
 
 // JSON returns the bytes of summary.json.
@@ -71,6 +71,9 @@ func (r *Result) Write(to *folder.Draft, format tabular.Format) error {
 	}
 	if len(r.Bill) > 0 {
 		err = errors.Join(err, to.Write(BillFile, r.writeBill))
+	}
+	if len(r.Payments) > 0 {
+		err = errors.Join(err, to.Write(CashFlowFile, r.writeCashFlow))
 	}
 	if len(r.Power) > 0 {
 		err = errors.Join(err, to.Write(powerFile(format), func(w io.Writer) error { return r.writePower(w, format) }))

@@ -21,6 +21,8 @@ type Inputs struct {
 	Assumptions []Assumption `json:"assumptions"`
 	// Remarks are things in the input that a reader should know of, such as ignored columns.
 	Remarks []string `json:"remarks,omitempty"`
+	// RecordedUse is nil unless a trace has gpu_busy.
+	RecordedUse *RecordedUse `json:"recorded_use,omitempty"`
 }
 
 // Policy names what played each role.
@@ -64,8 +66,14 @@ type Pool struct {
 	// Instance is a cloud's name for the type of node.
 	Instance string `json:"instance,omitempty"`
 	Zone     string `json:"zone,omitempty"`
-	// Ownership, if given, is what Price is made of.
-	Ownership *cost.Ownership `json:"ownership,omitempty"`
+	Site     string `json:"site,omitempty"`
+	// Delivered is when its nodes come, in seconds.
+	Delivered float64 `json:"delivered_s,omitempty"`
+	// Varies says that the price changes over time. Price is then only a typical one.
+	Varies bool `json:"price_varies,omitempty"`
+	// Ownership or Reservation, if given, is what Price is made of.
+	Reservation *cost.Reservation `json:"reservation,omitempty"`
+	Ownership   *cost.Ownership   `json:"ownership,omitempty"`
 }
 
 // Committed reports whether its nodes are paid for whether or not they are kept.

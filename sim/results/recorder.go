@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -15,6 +16,9 @@ type Subject struct {
 	Inputs Inputs
 	Fleet  *sim.Fleet
 	Prices []*units.USD // By pool.
+	// Terms is by pool, or nil if no node comes or goes and no price changes.
+	Terms  []cost.Terms
+	Sites  []string
 	Warmup units.Time
 	Teams  []string
 	Jobs   int
@@ -31,6 +35,9 @@ type Recorder struct {
 	subject                   Subject
 	each                      func(*sim.Record)
 	pools                     []pricedPool
+	meter                     biller
+	sites                     []siteTally
+	transfers                 []units.USD // By team.
 	timeline                  *timeline
 	quotas                    *quotas
 	power                     *powerMeter
@@ -50,6 +57,7 @@ func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
 	timeline, pools := newTimeline(subject.Fleet, !subject.NoHeat), pricedPools(subject.Fleet, subject.Prices)
 	return &Recorder{
 		subject: subject, each: each, pools: pools,
+		meter: newBiller(&subject, pools), sites: make([]siteTally, len(subject.Sites)), transfers: make([]units.USD, len(subject.Teams)),
 		shares:   newShares(subject.Shares, timeline),
 		timeline: timeline, quotas: newQuotas(subject.Quotas, timeline), losses: newLosses(len(subject.Teams), pools),
 		stops:   stops{live: map[int]*history{}, left: map[StuckCause]*leftJobs{}},
@@ -58,10 +66,12 @@ func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
 }
 
 // Elapsed implements sim.Observer.
-func (r *Recorder) Elapsed(period sim.Period, _, to units.Time, gauges *sim.Gauges) {
+func (r *Recorder) Elapsed(period sim.Period, from, to units.Time, gauges *sim.Gauges) {
 	r.timeline.elapse(period, to, gauges)
 	if period == sim.InWindow {
 		r.backlog.EndJobs = gauges.WaitingJobs
+	} else if period == sim.InDrain {
+		r.meter.end = min(r.meter.end, from)
 	}
 	if period != sim.InWarmup && gauges.WaitingJobs > 0 {
 		r.backlog.PeakJobs = max(r.backlog.PeakJobs, gauges.WaitingJobs)
@@ -148,7 +158,9 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 			s.Sizes[SizeClasses[class].Name] = figures
 		}
 	}
-	for id, team := range fillBooks(s, &report.Ledger, r.pools, len(r.subject.Teams)) {
+	r.meter.close(report)
+	s.Sites = r.siteFigures()
+	for id, team := range r.fillBooks(s, &report.Ledger) {
 		tally := &r.tallies.teams[id]
 		team.JobFigures, team.CPUWait = tally.figures(), tally.cpuWaits.distribution()
 		team.Preempted, team.Preempting = r.losses.loss(&r.losses.suffered[id]), r.losses.loss(&r.losses.caused[id])
@@ -156,7 +168,8 @@ func (r *Recorder) Result(report *sim.Report) *Result {
 			s.Teams[r.subject.Teams[id]] = team
 		}
 	}
-	result.Bill = billOf(s, report.Ledger[sim.InWindow])
+	result.Bill, s.Commitments = r.bill(s, report.Ledger[sim.InWindow]), commitmentsOf(s)
+	s.CashFlow, result.Payments = r.cashFlow(s)
 	return result
 }
 

@@ -19,6 +19,8 @@ type Result struct {
 	Power []PowerInterval
 	// Bill is empty if a price is unknown, and in a result that was read.
 	Bill []Charge
+	// Payments splits the summary's cash flow. It is empty in a result that was read.
+	Payments []Payment
 }
 
 // Summary is summary.json. A nil figure is unknown or has no sample: it is never zero.
@@ -50,6 +52,10 @@ type Summary struct {
 	Faults      *Faults          `json:"faults,omitempty"`
 	// Spot counts the nodes that providers took back.
 	Spot *Faults `json:"spot,omitempty"`
+	// Commitments is by pool, for those with a term.
+	Commitments map[string]Commitment `json:"commitments,omitempty"`
+	CashFlow    []Month               `json:"cash_flow,omitempty"`
+	Sites       map[string]Site       `json:"sites,omitempty"`
 	// MostStopped has the jobs that were stopped a dozen times or more: the worst ten.
 	MostStopped []JobHistory `json:"most_stopped,omitempty"`
 	// Stuck is the jobs that a stalled run left, by cause.
@@ -184,7 +190,7 @@ type GPUHours struct {
 type Cost struct {
 	Total *units.USD `json:"total"`
 	Buckets[*units.USD]
-	// Other is the cost of nodes without GPUs.
+	// Other is the cost of nodes without GPUs, and of transfers between sites.
 	Other            *units.USD `json:"other"`
 	PerUsefulGPUHour *units.USD `json:"per_useful_gpu_hour"`
 }
