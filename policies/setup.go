@@ -141,7 +141,7 @@ func (s *Setup) Prepare(setting Setting) error {
 		return err
 	}
 	if all := setting.Manifests.DisruptionBudgets; len(all) > 0 {
-		s.guard = func() sim.Effect { return budgets.New(all, setting.Teams) }
+		s.guard = func() sim.Effect { return budgets.New(all, setting.Manifests.NamespacesOf(setting.Teams)) }
 		s.remarks = slices.Concat(s.remarks, cmp.Or(s.Manager, new(Manager)).Remarks, budgets.Remarks(all))
 	}
 	*s = s.WithEngine(Engine(s.choice.Engine))

@@ -1,6 +1,9 @@
 package policies
 
 import (
+	"time"
+
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
@@ -20,6 +23,23 @@ type System[Role sim.Listener] struct {
 	Allowances func(*manifests.Set) ([]Allowance, error)
 	// ChoosesDevices is whether a scheduler can do more than count GPUs, as dynamic MIG and resource claims need.
 	ChoosesDevices bool
+	// Adopt is an autoscaler's. It comes before Prepare, whose fleet then has a pool for each adoption. Its other results are remarks and problems.
+	Adopt func(*manifests.Set, []Offer) ([]Adoption, []string, error)
+}
+
+// Offer is a pool that has a max.
+type Offer struct {
+	*sim.Pool
+	// Capacity is how it is paid for: owned, reserved, on-demand or spot.
+	Capacity string
+}
+
+// Adoption is an offer as one owner would launch it. An offer that has none does not grow.
+type Adoption struct {
+	Offer  int
+	Owner  string
+	Labels map[string]string
+	Taints []sim.Taint
 }
 
 // Setting is what a system is prepared for.
@@ -35,6 +55,12 @@ type Setting struct {
 	Submitters []Submitter
 	// OnKubernetes is whether the scheduler is a System.
 	OnKubernetes bool
+	// Tariffs has each pool's price, or nil where it is not known.
+	Tariffs []*cost.Tariff
+	// Origin is the date of time zero.
+	Origin time.Time
+	// OnePriority is whether all jobs are known to have the same, so that none preempts another.
+	OnePriority bool
 }
 
 // Submitter is the jobs that have one team, queue and template.
@@ -68,6 +94,22 @@ type Plan[Role sim.Listener] struct {
 	// Screen, if given, says why the system would never let a job run, as in "needs 64 GPUs; ...", or returns "".
 	// Its answer for one job stands for all with the same shape, team and queue.
 	Screen func(*sim.JobSpec) string
+}
+
+// EverPasses joins the screens of a system's eras, of which a job must pass one. If it passes none, the last gives the reason.
+func EverPasses[Era any](eras []Era, screenOf func(Era) func(*sim.JobSpec) string) func(*sim.JobSpec) string {
+	var screens []func(*sim.JobSpec) string
+	for _, era := range eras {
+		screens = append(screens, screenOf(era))
+	}
+	return func(job *sim.JobSpec) (reason string) {
+		for _, screen := range screens {
+			if reason = screen(job); reason == "" {
+				break
+			}
+		}
+		return reason
+	}
 }
 
 // RuleCounter is a policy that can say, after a run, how often each of its rules decided something.

@@ -41,9 +41,10 @@ type Choice struct {
 	// Gangs is how kube binds a job's pods: OneByOne or AllOrNothing.
 	Gangs string `yaml:"gangs"`
 	// Checks states how long each AdmissionCheck takes, by name.
-	Checks  map[string]units.Time `yaml:"checks"`
-	Scaling *Scaling              `yaml:"scaling"`
-	Slurm   *Slurm                `yaml:"slurm"`
+	Checks       map[string]units.Time `yaml:"checks"`
+	QuotaChanges []QuotaChange         `yaml:"quota_changes"`
+	Scaling      *Scaling              `yaml:"scaling"`
+	Slurm        *Slurm                `yaml:"slurm"`
 	// SpotToSpot is Karpenter's feature gate SpotToSpotConsolidation.
 	SpotToSpot bool `yaml:"spot_to_spot"`
 }
@@ -103,6 +104,7 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	if choice.Slurm != nil && t.Managers[choice.Scheduler] == nil {
 		s.remarkf("slurm has no effect with scheduler: %s.", choice.Scheduler)
 	}
+	choice.checkQuotaChanges(&problems)
 	if choice.Scaling != nil && t.Scalers[choice.Autoscaler] == nil {
 		s.remarkf("scaling has no effect with autoscaler: %s.", choice.Autoscaler)
 	} else if choice.Scaling != nil {

@@ -186,6 +186,9 @@ func differenceLines(first *study.Difference) string {
 }
 
 func decisionText(d study.Decision) string {
+	if d.Job == (study.Job{}) {
+		return d.Command + " node " + d.Node
+	}
 	text := d.Command + " job " + named(d.Job.ID)
 	if d.Pod != nil {
 		text += ", pod " + strconv.Itoa(*d.Pod)

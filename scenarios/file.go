@@ -11,6 +11,7 @@ import (
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/strictyaml"
 	"github.com/rackcast/rackcast/models/catalog"
+	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/spot"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
@@ -51,6 +52,7 @@ type file struct {
 	Timezone  string          `yaml:"timezone"`
 	Catalog   []catalog.Entry `yaml:"catalog"`
 	Fleet     []fleetEntry    `yaml:"fleet"`
+	Sites     []siteEntry     `yaml:"sites"`
 	Prices    string          `yaml:"prices"`
 	Workload  []workloadEntry `yaml:"workload"`
 	Templates []templateEntry `yaml:"templates"`
@@ -76,6 +78,8 @@ type loader struct {
 	troubles *effects.Troubles
 	// markets is by pool, and nil without the spot model.
 	markets []spot.Market
+	// tariffs is policies.Setting's.
+	tariffs []*cost.Tariff
 	// modelled are the assumptions of the models.
 	modelled []results.Assumption
 	reported []string // The formats that once has seen.

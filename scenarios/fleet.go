@@ -90,6 +90,8 @@ type pool struct {
 	// slicing, which follows from split, is nil if its GPUs are whole.
 	split   split
 	slicing *slicing
+	// twinOf names the pool that it repeats for another owner, if any.
+	twinOf string
 	// quote is nil if the entry has a price, or none is known.
 	quote *quote
 	// cloud is empty unless its instance type or the spot model names one.
@@ -240,8 +242,7 @@ func (p *pool) install(accelerator catalog.Accelerator, gpus int) {
 func (p *pool) mark() {
 	p.Labels, p.resources = overlaid(p.Labels, p.entry.Labels), overlaid(p.resources, p.entry.Resources)
 	for _, t := range p.entry.Taints {
-		p.Taints = slices.DeleteFunc(p.Taints, func(own sim.Taint) bool { return own.Key == t.Key && own.Effect == t.Effect })
-		p.Taints = append(p.Taints, sim.Taint(t))
+		p.taint(sim.Taint(t))
 	}
 	for _, label := range slices.Sorted(maps.Keys(p.entry.Domains)) {
 		p.Domains = append(p.Domains, sim.Domain{Label: label, Nodes: p.entry.Domains[label]})

@@ -18,9 +18,11 @@ func (l *loader) readManifests(setup policies.Setup) {
 			input.Paths = append(input.Paths, l.resolve(name))
 		}
 	}
-	if len(input.Paths) < len(l.file.Manifests) || l.Failed("manifests") {
+	listed, whole := l.listedPaths()
+	if len(input.Paths) < len(l.file.Manifests) || l.Failed("manifests") || !whole {
 		return
 	}
+	input.Paths = append(input.Paths, listed...)
 	for _, entry := range l.file.Fleet {
 		if entry.From != "" {
 			input.Except = append(input.Except, l.resolve(entry.From))
@@ -31,9 +33,13 @@ func (l *loader) readManifests(setup policies.Setup) {
 		return
 	}
 	l.manifests, l.manifestRemarks = set, remarks
+	l.readListed(&setup)
 	l.note(set.Review(setup.Groups()))
 	if setup.OnKubernetes() {
 		return
+	}
+	if len(set.DisruptionBudgets) > 0 && !setup.HasSystem() {
+		l.remarkf("PodDisruptionBudgets have no effect under the scheduler %s.", setup.Names.Scheduler.Name)
 	}
 	if len(set.ResourceQuotas) > 0 {
 		l.remarkf("ResourceQuotas have no effect under the scheduler %s.", setup.Names.Scheduler.Name)
@@ -41,6 +47,10 @@ func (l *loader) readManifests(setup policies.Setup) {
 	if slices.ContainsFunc(l.file.Fleet, func(entry fleetEntry) bool { return entry.MaxPods != nil }) {
 		l.remarkf("max_pods has no effect under the scheduler %s.", setup.Names.Scheduler.Name)
 	}
+}
+
+func (l *loader) manifestOverrides() []string {
+	return slices.DeleteFunc(slices.Clone(l.source.Overrides), func(override string) bool { return !manifests.IsOverride(override) })
 }
 
 // note keeps the remarks and problems of other files.

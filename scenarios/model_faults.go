@@ -39,7 +39,7 @@ type failing struct {
 
 func (m *faultsModel) fit(f *fitting) {
 	f.losesNodes()
-	troubles := &effects.Troubles{Grace: manifests.GraceOf}
+	troubles := &effects.Troubles{Grace: manifests.GraceOf, Budgeted: len(f.manifests.DisruptionBudgets) > 0}
 	for id, own := range byPool(f, m.failing, m.Pools) {
 		troubles.Pools = append(troubles.Pools, own.of(f, &f.Fleet.Pools[id], m.Trace == "" && len(m.Events) == 0))
 	}

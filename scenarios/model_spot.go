@@ -48,7 +48,9 @@ func (m *spotModel) fit(f *fitting) {
 			*market = own.of(f, pool)
 			f.effects = append(f.effects, func(s *Scenario, recorder *results.Recorder) sim.Effect {
 				events := market.Events(pool.MostNodes(), random.Stream(s.Seed, "spot", pool.Name))
-				return effects.NewSpot(sim.PoolID(id), market.Notice, events, recorder.CountSpot())
+				effect := effects.NewSpot(sim.PoolID(id), market.Notice, events, recorder.CountSpot())
+				effect.LeftToAutoscaler = s.Policy.OwnsPools() && pool.Max > 0
+				return effect
 			})
 		}
 	}

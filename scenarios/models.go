@@ -134,8 +134,8 @@ func trait[T any](f *fitting, given *T, fallback T, subject string) T {
 // byPool returns each pool's settings: its own, laid over those of all.
 func byPool[T any](f *fitting, all T, own map[string]T) (settings []T) {
 	var names []string
-	for _, pool := range f.Fleet.Pools {
-		names, settings = append(names, pool.Name), append(settings, overlay.Over(all, own[pool.Name]))
+	for _, pool := range f.pools {
+		names, settings = append(names, pool.Name), append(settings, overlay.Over(overlay.Over(all, own[pool.twinOf]), own[pool.Name]))
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if !slices.Contains(names, name) {

@@ -18,7 +18,7 @@ func (s *Scenario) Subject() results.Subject {
 	inputs := s.Inputs
 	inputs.Rackcast, inputs.Policy = buildinfo.Version(), s.Policy.Names
 	return results.Subject{
-		Name: s.Name, Inputs: inputs, Fleet: &s.Fleet, Prices: s.Prices, Terms: s.terms, Warmup: s.Warmup,
+		Name: s.Name, Inputs: inputs, Fleet: &s.Fleet, Prices: s.Prices, Terms: s.terms, Sites: s.siteNames(), Warmup: s.Warmup,
 		Teams: s.Jobs.Teams(), Jobs: s.jobCount(), JobID: s.JobID, Quotas: s.Policy.Quotas(), Shares: s.Policy.Shares(),
 	}
 }
@@ -78,6 +78,7 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 		config.Effects = append(config.Effects, newEffect(s, recorder))
 	}
 	s.Policy.Cast(&config)
+	s.castSites(&config, recorder)
 	defer policies.Close(&config)
 	if watcher.Cast != nil {
 		watcher.Cast(&config)
@@ -92,6 +93,7 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 		return nil, err
 	}
 	result := recorder.Result(report)
+	policies.Report(&config, &result.Summary)
 	result.Summary.Inputs.Assumptions = append(result.Summary.Inputs.Assumptions, policies.Assumptions(&config)...)
 	return result, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rackcast/rackcast/models/cost"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
+	"github.com/rackcast/rackcast/policies/sites"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
 	"github.com/rackcast/rackcast/traces"
@@ -43,6 +44,8 @@ type Scenario struct {
 	effects []effectMaker
 	// terms is results.Subject's.
 	terms []cost.Terms
+	// sites is nil if the fleet is one.
+	sites *sites.Map
 	// slicings is by pool.
 	slicings []*slicing
 	// excerpt, if not nil, takes the place of the jobs.
@@ -76,6 +79,8 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	l.checkWorkload()
 	l.checkClasses()
 	l.readManifests(setup)
+	pools = l.adopt(pools, &setup)
+	s.sites = l.locate(pools, &setup)
 	s.Policy, s.Fleet = setup, l.assemble(pools)
 	for i := range pools {
 		if s.slicings = append(s.slicings, pools[i].slicing); pools[i].split.dynamic && setup.OnlyCounts() {
@@ -102,9 +107,11 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	if last := s.Jobs.Submit(s.Jobs.Len() - 1); s.Horizon == 0 && s.Warmup > 0 && s.Warmup >= last {
 		l.Addf("warmup", "%v does not end before the last submission, at %v, so no job would be measured", s.Warmup, last)
 	}
+	l.quoteTariffs(pools)
 	l.classify(s)
 	l.lease(s, pools)
 	l.fitModels(s, pools)
+	l.quoteTariffs(pools)
 	l.meter(s, pools)
 	l.recordUse(s)
 	l.record(s, pools)

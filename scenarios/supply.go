@@ -74,7 +74,7 @@ func (l *loader) setBoot(p *pool) {
 	if p.entry.Capacity == "spot" && !l.interrupted(p.entry) {
 		l.remarkf("Pool %s is spot, and is never interrupted, since models.spot is not on.", p.Name)
 	}
-	if p.growsTo() == 0 && !l.interrupted(p.entry) {
+	if p.Max < max(1, p.Nodes) && !l.interrupted(p.entry) {
 		return
 	}
 	if p.Boot = p.entry.Boot; !l.Has(p.path + ".boot") {

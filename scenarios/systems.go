@@ -33,6 +33,7 @@ func (l *loader) prepare(s *Scenario, ofKind []*constrained) {
 	}
 	if err := s.Policy.Prepare(policies.Setting{
 		Fleet: &s.Fleet, Manifests: l.manifests, Inventory: l.claiming.inventory, Teams: s.Jobs.Teams(), Queues: s.Jobs.Queues(), Submitters: submitters,
+		Tariffs: l.tariffs, Origin: originOf(s.Jobs), OnePriority: l.onePriority(s.Jobs),
 	}); err != nil {
 		l.place("", err)
 		return
@@ -62,7 +63,7 @@ func (l *loader) admittedAccess(s *Scenario, shared *constrained, outcomes []*ma
 	n := shared.narrowing
 	n.byOutcomes(slices.Compact(admitted))
 	a := shared.access(&n)
-	a.carried = shared.template
+	a.carried, a.outcomes = shared.template, outcomes
 	return a
 }
 

@@ -195,16 +195,41 @@ func (c NodeControls) nodeIn(command string, id NodeID, states ...NodeState) *No
 	return c.Node(id)
 }
 
-// Cordon stops new pods from being bound to a node.
-func (c NodeControls) Cordon(id NodeID) { c.setState(c.nodeIn("cordon", id, Open), Cordoned) }
+// Cordon stops new pods from being bound to a node that is open, or that only other roles have cordoned.
+func (c NodeControls) Cordon(id NodeID) {
+	node := c.nodeIn("cordon", id, Open, Cordoned)
+	if c.Cordons(id) {
+		c.reject("cordon node %v, which is in no state for it", id)
+	}
+	c.decideNode(Cordons, id)
+	if node.cordons = append(node.cordons, c.role); node.state == Open {
+		c.setState(node, Cordoned)
+	}
+}
 
-// Uncordon undoes Cordon.
-func (c NodeControls) Uncordon(id NodeID) { c.setState(c.nodeIn("uncordon", id, Cordoned), Open) }
+// Cordons reports whether this role has a node cordoned.
+func (c NodeControls) Cordons(id NodeID) bool {
+	return c.exists(id) && slices.Contains(c.Node(id).cordons, c.role)
+}
+
+// Uncordon undoes this role's Cordon. The node opens once no role has it cordoned.
+func (c NodeControls) Uncordon(id NodeID) {
+	if !c.Cordons(id) {
+		c.reject("uncordon node %v, which is in no state for it", id)
+	}
+	c.decideNode(Uncordons, id)
+	node := c.Node(id)
+	if node.cordons = slices.DeleteFunc(node.cordons, func(r *role) bool { return r == c.role }); len(node.cordons) == 0 {
+		c.setState(node, Open)
+	}
+}
 
 // Drain evicts a node's pods and removes it once they are gone.
 func (c NodeControls) Drain(id NodeID, grace units.Time) {
 	c.checkGrace(grace)
-	c.drain(c.nodeIn("drain", id, Booting, Open, Cordoned), grace)
+	node := c.nodeIn("drain", id, Booting, Open, Cordoned)
+	c.decideNode(Drains, id)
+	c.drain(node, grace)
 }
 
 // Evict stops a bound pod, which holds its node for the grace period.

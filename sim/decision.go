@@ -18,10 +18,15 @@ const (
 	Binds
 	Nominates
 	Evicts
+	// These are decisions only when the autoscaler gives them.
+	Launches
+	Cordons
+	Uncordons
+	Drains
 )
 
 func (c Command) String() string {
-	return [...]string{"admit", "withdraw", "fail", "bind", "nominate", "evict"}[c]
+	return [...]string{"admit", "withdraw", "fail", "bind", "nominate", "evict", "launch", "cordon", "uncordon", "drain"}[c]
 }
 
 // Decision is one command of a policy. It holds nothing that depends on how the policy
@@ -29,7 +34,7 @@ func (c Command) String() string {
 type Decision struct {
 	At      units.Time
 	Command Command
-	// Job and By are indexes in the workload, and Pod a number in the job. Pod and By may be Nobody.
+	// Job and By are indexes in the workload, and Pod a number in the job. Each may be Nobody.
 	Job, Pod int
 	// By is the job for whose sake this one is stopped.
 	By int
@@ -60,6 +65,12 @@ func (c *Cluster) decideJob(command Command, job *Job, by int, terms string) {
 func (c *Cluster) decidePod(command Command, pod *Pod, node NodeID, by int, terms string) {
 	if c.config.Decided != nil {
 		c.config.Decided(Decision{c.now, command, pod.Job.Index, pod.Number, by, node, terms})
+	}
+}
+
+func (c NodeControls) decideNode(command Command, node NodeID) {
+	if c.config.Decided != nil && c.role.name == autoscalerRole {
+		c.config.Decided(Decision{c.now, command, Nobody, Nobody, Nobody, node, ""})
 	}
 }
 

@@ -17,6 +17,12 @@ type Explainer interface {
 	Explain(c *Cluster, job *Job, reason Reason, id func(index int) string) Hold
 }
 
+// NodeExplainer is an autoscaler that can say, on the same terms, why it keeps a node that is present.
+type NodeExplainer interface {
+	// ExplainNode also returns the index of the job whose pod the reason speaks of, or Nobody.
+	ExplainNode(NodeID) (reason string, job int)
+}
+
 // Rationer is a scheduler that limits each of its queues to a share of the fleet.
 type Rationer interface {
 	// OverShare reports whether a waiting job needs more than its queue may have. It must change nothing.

@@ -42,6 +42,19 @@ func (c *Cluster) Favoured(job *Job) Filter {
 	return nil
 }
 
+// Protector is an effect that can forbid an eviction which is free to wait, as a planned drain's is.
+type Protector interface{ Protects(*Pod) bool }
+
+// Protected reports whether such an eviction of a bound pod must wait.
+func (c *Cluster) Protected(pod *Pod) bool {
+	for _, effect := range c.config.Effects {
+		if protector, ok := effect.(Protector); ok && protector.Protects(pod) {
+			return true
+		}
+	}
+	return false
+}
+
 // Listener is how a role learns what changed. The engine calls a role's Act at time zero,
 // after it has noticed a change made outside that Act, and when it has asked to be woken.
 // Within an instant the order is: ends, effects, arrivals, admission, scheduler, autoscaler,
@@ -82,7 +95,7 @@ const (
 	NodeOpened // It has booted, or is no longer cordoned.
 	NodeClosed // It is cordoned or draining.
 	NodeGone
-	Restocked // A pool that was sold out no longer is.
+	Restocked // A pool's provider has more nodes to give than it had.
 )
 
 // Reason is why a job is waiting.
@@ -101,6 +114,8 @@ const (
 	// Reasons is the number of reasons.
 	Reasons = int(Unstated)
 )
+
+const autoscalerRole = "the autoscaler"
 
 // role is the engine's record of a policy or effect.
 type role struct {
@@ -132,7 +147,7 @@ func (c *Cluster) castRoles() {
 	controls := c.addRole("the scheduler", c.config.Scheduler)
 	controls.role.act = func() { c.config.Scheduler.Act(SchedulerControls{controls}) }
 	if autoscaler := c.config.Autoscaler; autoscaler != nil {
-		controls := c.addRole("the autoscaler", autoscaler)
+		controls := c.addRole(autoscalerRole, autoscaler)
 		controls.role.act = func() { autoscaler.Act(AutoscalerControls{NodeControls{controls}}) }
 	}
 }

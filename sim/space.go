@@ -227,6 +227,9 @@ func (s *Space) Free(node NodeID) Resources {
 // FreeGPUs returns what is free on a pool's schedulable nodes.
 func (s *Space) FreeGPUs(pool PoolID) units.Milli { return s.pools[pool].free.GPU }
 
+// FreeCPU returns the cores that are free on its open nodes.
+func (s *Space) FreeCPU(pool PoolID) units.Milli { return s.pools[pool].free.CPU }
+
 // AppendDevices appends the devices that a pod gets by default on a node that holds it:
 // the best idle set, or the first idle ones or, for a share, the fullest that has room.
 func (s *Space) AppendDevices(devices []Device, node NodeID, pod *PodShape) []Device {

@@ -3,6 +3,9 @@ package sim
 // Present returns how many nodes a pool has, in any state but Absent.
 func (c *Cluster) Present(pool PoolID) int { return c.pools[pool].present }
 
+// Booting returns how many of those are booting.
+func (c *Cluster) Booting(pool PoolID) int { return c.pools[pool].booting }
+
 // Launchable returns how many more nodes a pool can have now.
 func (c *Cluster) Launchable(pool PoolID) int {
 	return max(0, c.Fleet().Pools[pool].MostNodes()-c.pools[pool].withheld-c.Present(pool))

@@ -20,6 +20,7 @@ import (
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/autoscaler"
 	"github.com/rackcast/rackcast/policies/classic"
+	karpentersystem "github.com/rackcast/rackcast/policies/karpenter/system"
 	kubesystem "github.com/rackcast/rackcast/policies/kube/system"
 	kubeupstream "github.com/rackcast/rackcast/policies/kube/upstream"
 	kueuesystem "github.com/rackcast/rackcast/policies/kueue/system"
@@ -62,8 +63,9 @@ func Policies(plugins ...Plugin) policies.Table {
 		Autoscalers: map[string]func() sim.Autoscaler{},
 		Scalers:     map[string]func(policies.Scaling) sim.Autoscaler{"cluster-autoscaler": autoscaler.New},
 
-		AdmissionSystems: map[string]policies.System[sim.Admission]{"kueue": kueuesystem.New()},
-		SchedulerSystems: map[string]policies.System[sim.Scheduler]{"kube": kubesystem.New(plugins...), "volcano": volcanosystem.New()},
+		AdmissionSystems:  map[string]policies.System[sim.Admission]{"kueue": kueuesystem.New()},
+		SchedulerSystems:  map[string]policies.System[sim.Scheduler]{"kube": kubesystem.New(plugins...), "volcano": volcanosystem.New()},
+		AutoscalerSystems: map[string]policies.System[sim.Autoscaler]{"karpenter": karpentersystem.New()},
 	}
 }
 

@@ -31,6 +31,9 @@ func versionCommand(table policies.Table) *cobra.Command {
 		for name, system := range table.SchedulerSystems {
 			build.Upstream[name] = system.Upstream
 		}
+		for name, system := range table.AutoscalerSystems {
+			build.Upstream[name] = system.Upstream
+		}
 		if *asJSON {
 			return printJSON(command, build)
 		}

@@ -58,3 +58,11 @@ func (t *Tariff) Range() (least, most units.USD) {
 	}
 	return least, most
 }
+
+// At returns the price at a time.
+func (t *Tariff) At(at units.Time) units.USD {
+	if t.period > 0 {
+		at %= t.period
+	}
+	return t.steps[sort.Search(len(t.steps), func(i int) bool { return t.steps[i].From > at })-1].Price
+}

@@ -14,6 +14,15 @@ func isEmpty(node *sim.Node) bool {
 	return true
 }
 
+func protected(c *sim.Cluster, node *sim.Node) bool {
+	for pod := range node.Pods() {
+		if pod.State() == sim.Bound && c.Protected(pod) {
+			return true
+		}
+	}
+	return false
+}
+
 // use is the share of a node's GPUs that pods request or, if it has none, the greater of those of its CPU and memory.
 func use(c *sim.Cluster, node *sim.Node) float64 {
 	all, free := &c.Fleet().Pools[node.ID.Pool].Node, c.Space().Free(node.ID)
@@ -38,7 +47,7 @@ func (s *scaler) findUnneeded(f *future) (unneeded []*sim.Node) {
 			case isEmpty(node):
 				empty = append(empty, node)
 				continue
-			case use(f.Cluster, node) < s.threshold:
+			case use(f.Cluster, node) < s.threshold && !protected(f.Cluster, node):
 				light = append(light, node)
 				continue
 			}
@@ -71,13 +80,17 @@ func (s *scaler) shrink(c sim.AutoscalerControls, unneeded []*sim.Node) {
 		if removed == mostRemovals || staying <= c.Fleet().Pools[pool].Nodes || !isEmpty(node) && s.draining != sim.NoNode {
 			continue // What ends any of these asks for a scan.
 		}
-		if removed++; !isEmpty(node) {
-			s.draining = node.ID
-		}
 		for pod := range node.Pods() {
-			if pod.State() == sim.Bound {
+			if pod.State() == sim.Bound && !c.Protected(pod) {
 				c.Evict(pod, min(manifests.GraceOf(pod.Shape), mostGrace))
 			}
+		}
+		if protected(c.Cluster, node) { // The first evictions used up a budget, so the drain is given up.
+			*s.sinceOf(node.ID) = never
+			continue
+		}
+		if removed++; !isEmpty(node) {
+			s.draining = node.ID
 		}
 		c.Drain(node.ID, 0)
 	}

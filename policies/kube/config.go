@@ -7,6 +7,7 @@ import (
 	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 
 	"github.com/rackcast/rackcast/policies/manifests"
@@ -29,6 +30,7 @@ type Config struct {
 	// Namespaces has one for each sim.TeamID.
 	Namespaces []*corev1.Namespace
 	Quotas     *Quotas
+	Budgets    []*policyv1.PodDisruptionBudget
 	// Inventory is nil unless some pods have resource claims.
 	Inventory *manifests.Inventory
 	// AllOrNothing is whether the pods of a gang are tried together.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	configv1 "k8s.io/kube-scheduler/config/v1"
@@ -165,23 +164,4 @@ func countedResources(fleet *sim.Fleet) []string {
 	}
 	slices.Sort(counted)
 	return slices.DeleteFunc(slices.Compact(counted), func(name string) bool { return !strings.Contains(name, "/") })
-}
-
-// Namespaces returns the namespace of each team: the user's, or one with only the label that all have.
-func Namespaces(set *manifests.Set, teams []string) []*corev1.Namespace {
-	given := map[string]*corev1.Namespace{}
-	for _, namespace := range set.Namespaces {
-		given[namespace.Name] = namespace
-	}
-	namespaces := make([]*corev1.Namespace, len(teams))
-	for i, name := range teams {
-		if name == "" {
-			name = corev1.NamespaceDefault
-		}
-		if namespaces[i] = given[name]; namespaces[i] == nil {
-			namespaces[i] = new(corev1.Namespace)
-			namespaces[i].Name, namespaces[i].Labels = name, map[string]string{corev1.LabelMetadataName: name}
-		}
-	}
-	return namespaces
 }

@@ -37,22 +37,19 @@ var (
 		ControllerRevision.apps PodSecurityPolicy.policy rbac.authorization.k8s.io networking.k8s.io gateway.networking.k8s.io discovery.k8s.io
 		apiextensions.k8s.io apiregistration.k8s.io admissionregistration.k8s.io certificates.k8s.io coordination.k8s.io events.k8s.io
 		flowcontrol.apiserver.k8s.io storage.k8s.io snapshot.storage.k8s.io kustomize.config.k8s.io monitoring.coreos.com cert-manager.io
+		ClusterTrainingRuntime.trainer.kubeflow.org TrainingRuntime.trainer.kubeflow.org
 		external-secrets.io SealedSecret.bitnami.com networking.istio.io security.istio.io cilium.io k8s.cni.cncf.io route.openshift.io`)
 	podKinds = wordSet(`Pod ReplicationController Deployment.apps ReplicaSet.apps StatefulSet.apps batch batch.volcano.sh flow.volcano.sh
 		kubeflow.org trainer.kubeflow.org ray.io jobset.x-k8s.io leaderworkerset.x-k8s.io workload.codeflare.dev sparkoperator.k8s.io
 		serving.kserve.io Workflow.argoproj.io CronWorkflow.argoproj.io WorkflowTemplate.argoproj.io Workload.kueue.x-k8s.io`)
 	unmodelledKinds = map[string]string{
-		"PodDisruptionBudget.policy": "disruption budgets, which change the victims of a preemption",
-		"node.k8s.io":                "runtime classes, which add overhead and constraints to pods",
-		"autoscaling":                "the scaling of services",
-		"resource.nvidia.com":        "NVIDIA's ComputeDomains",
-		"scheduling.x-k8s.io":        "the objects of scheduler-plugins; for coscheduling's gangs, set policy.gangs to all-or-nothing",
-		"karpenter.sh":               "Karpenter",
-		"karpenter.k8s.aws":          "Karpenter",
-		"eks.amazonaws.com":          "Karpenter",
+		"node.k8s.io":         "runtime classes, which add overhead and constraints to pods",
+		"autoscaling":         "the scaling of services",
+		"resource.nvidia.com": "NVIDIA's ComputeDomains",
+		"scheduling.x-k8s.io": "the objects of scheduler-plugins; for coscheduling's gangs, set policy.gangs to all-or-nothing",
 	}
 	// namespaced are the modelled kinds that live in a namespace.
-	namespaced = wordSet("ResourceQuota LimitRange DaemonSet LocalQueue PodGroup ResourceClaim ResourceClaimTemplate")
+	namespaced = wordSet("ResourceQuota LimitRange DaemonSet PodDisruptionBudget LocalQueue PodGroup ResourceClaim ResourceClaimTemplate")
 	// sharing matches the settings of NVIDIA's device plugin and MIG manager, inside a file that is not one of theirs.
 	sharing = regexp.MustCompile(`(?m)^\s*(timeSlicing|mps|mig-configs):`)
 )
@@ -97,12 +94,12 @@ func (s *Set) Review(used []string, idle map[string]string) (remarks []string, e
 	for _, d := range s.documents {
 		leaveOut := fmt.Sprintf("remove it, or leave it out with --set manifests.%s=null", strictyaml.Printable(d.Kind))
 		switch bearing := bearingOf(d); {
-		case coreKinds[d.GroupKind()] != nil:
+		case coreKinds[d.GroupKind()] != nil || d.taken:
 		case d.GroupKind() == nodeKind:
 			problems = append(problems, d.Problemf("", "is part of a fleet; keep nodes apart and name their file in the fleet, as in fleet: [{from: nodes.yaml}]"))
 		case bearing == runsPods:
-			problems = append(problems, d.Problemf("", "describes pods to run, and Rackcast takes jobs only from the scenario's workload, "+
-				"with their constraints from its templates; %s", leaveOut))
+			problems = append(problems, d.Problemf("", "describes pods to run, and Rackcast takes jobs only from the scenario's workload; "+
+				"list its file there, as in {manifest: job.yaml, duration: 2h}, or %s", leaveOut))
 		case slices.Contains(used, d.Group):
 		case idle[d.Group] != "":
 			count(idle[d.Group], d)

@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/conversion"
@@ -17,6 +18,9 @@ import (
 	appsvalidation "k8s.io/kubernetes/pkg/apis/apps/validation"
 	coreconv "k8s.io/kubernetes/pkg/apis/core/v1"
 	corevalidation "k8s.io/kubernetes/pkg/apis/core/validation"
+	"k8s.io/kubernetes/pkg/apis/policy"
+	policyconv "k8s.io/kubernetes/pkg/apis/policy/v1"
+	policyvalidation "k8s.io/kubernetes/pkg/apis/policy/validation"
 	schedulingconv "k8s.io/kubernetes/pkg/apis/scheduling/v1"
 	schedulingvalidation "k8s.io/kubernetes/pkg/apis/scheduling/validation"
 	"k8s.io/kubernetes/pkg/capabilities"
@@ -44,6 +48,12 @@ var coreKinds = map[schema.GroupKind]func(*Set, *Document) error{
 	{Group: schedulingv1.GroupName, Kind: "PriorityClass"}: func(s *Set, d *Document) error {
 		return readCore(s, d, &s.PriorityClasses, schedulingconv.SetObjectDefaults_PriorityClass,
 			schedulingconv.Convert_v1_PriorityClass_To_scheduling_PriorityClass, schedulingvalidation.ValidatePriorityClass)
+	},
+	{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"}: func(s *Set, d *Document) error {
+		return readCore(s, d, &s.DisruptionBudgets, func(*policyv1.PodDisruptionBudget) {}, policyconv.Convert_v1_PodDisruptionBudget_To_policy_PodDisruptionBudget,
+			func(budget *policy.PodDisruptionBudget) field.ErrorList {
+				return policyvalidation.ValidatePodDisruptionBudget(budget, policyvalidation.PodDisruptionBudgetValidationOptions{})
+			})
 	},
 	{Group: appsv1.GroupName, Kind: "DaemonSet"}: func(s *Set, d *Document) error {
 		return readCore(s, d, &s.DaemonSets, appsconv.SetObjectDefaults_DaemonSet, appsconv.Convert_v1_DaemonSet_To_apps_DaemonSet,

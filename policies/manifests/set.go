@@ -2,10 +2,12 @@
 package manifests
 
 import (
+	"cmp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -13,11 +15,12 @@ import (
 // Set is a scenario's manifests. The zero value has none.
 type Set struct {
 	// The core kinds are defaulted, valid and in the order read.
-	Namespaces      []*corev1.Namespace
-	PriorityClasses []*schedulingv1.PriorityClass
-	ResourceQuotas  []*corev1.ResourceQuota
-	LimitRanges     []*corev1.LimitRange
-	DaemonSets      []*appsv1.DaemonSet
+	Namespaces        []*corev1.Namespace
+	PriorityClasses   []*schedulingv1.PriorityClass
+	ResourceQuotas    []*corev1.ResourceQuota
+	LimitRanges       []*corev1.LimitRange
+	DaemonSets        []*appsv1.DaemonSet
+	DisruptionBudgets []*policyv1.PodDisruptionBudget
 	// MIGConfigs and PluginConfigs say how NVIDIA's GPUs are divided.
 	MIGConfigs    []*MIGConfig
 	PluginConfigs []*PluginConfig
@@ -46,4 +49,14 @@ func (s *Set) NamespaceLabels(name string) map[string]string {
 		return labels
 	}
 	return map[string]string{corev1.LabelMetadataName: name}
+}
+
+// NamespacesOf returns the namespace of each team. Jobs with no team are in the default one.
+func (s *Set) NamespacesOf(teams []string) []*corev1.Namespace {
+	namespaces := make([]*corev1.Namespace, len(teams))
+	for i, team := range teams {
+		name := cmp.Or(team, corev1.NamespaceDefault)
+		namespaces[i] = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: s.NamespaceLabels(name)}}
+	}
+	return namespaces
 }

@@ -71,7 +71,10 @@ func describe(s *scenarios.Scenario, decisions []sim.Decision) []Decision {
 	described := make([]Decision, len(decisions))
 	for i, decision := range decisions {
 		d := &described[i]
-		*d = Decision{At: decision.At.Seconds(), Command: decision.Command.String(), Job: job(decision.Job), Terms: decision.Terms}
+		*d = Decision{At: decision.At.Seconds(), Command: decision.Command.String(), Terms: decision.Terms}
+		if decision.Job != sim.Nobody {
+			d.Job = job(decision.Job)
+		}
 		if decision.Pod != sim.Nobody {
 			d.Pod = new(decision.Pod)
 		}

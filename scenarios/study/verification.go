@@ -103,7 +103,7 @@ type Difference struct {
 type Decision struct {
 	At      float64 `json:"at_s"`
 	Command string  `json:"command"`
-	Job     Job     `json:"job"`
+	Job     Job     `json:"job,omitzero"`
 	Pod     *int    `json:"pod,omitempty"`
 	Node    string  `json:"node,omitempty"`
 	// By is the job for whose sake this one is stopped.

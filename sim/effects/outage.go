@@ -18,6 +18,8 @@ type Troubles struct {
 	Script []Outage
 	// Grace returns how long a pod may take to stop.
 	Grace func(*sim.PodShape) units.Time
+	// Budgeted is whether any pod may be protected from a planned drain.
+	Budgeted bool
 }
 
 // PoolTroubles is how a pool's nodes fail by chance.
@@ -53,6 +55,8 @@ type Outages struct {
 	due      pqueue.Queue
 	serial   int64
 	begun    bool
+	// emptying are the nodes whose planned drain waits on a protected pod.
+	emptying []sim.NodeID
 }
 
 type troubledNode struct {
@@ -94,7 +98,12 @@ func NewOutages(troubles *Troubles, fleet *sim.Fleet, seed func(sim.PoolID) uint
 func (o *Outages) node(id sim.NodeID) *troubledNode { return &o.nodes[o.numbers.index(id)] }
 
 // Watches implements sim.Effect.
-func (*Outages) Watches() sim.ChangeKind { return 0 }
+func (o *Outages) Watches() sim.ChangeKind {
+	if o.Budgeted {
+		return sim.PodBound // Which is what lets a budget allow more.
+	}
+	return 0
+}
 
 // Notice implements sim.Effect.
 func (*Outages) Notice(*sim.Cluster, sim.Change) {}
@@ -119,6 +128,7 @@ func (o *Outages) Act(c sim.EffectControls) {
 			more = false
 		}
 	}
+	o.emptying = slices.DeleteFunc(o.emptying, func(node sim.NodeID) bool { return !c.Cordons(node) || o.evictAll(c, node, true) })
 	if o.due.Len() > 0 {
 		c.WakeAt(units.Time(o.due.FirstKey().A))
 	}
@@ -161,13 +171,13 @@ func present(c sim.EffectControls, node sim.NodeID) bool {
 }
 
 func (o *Outages) takeDown(c sim.EffectControls, node sim.NodeID) {
-	if o.node(node).down++; present(c, node) && c.Node(node).State() == sim.Open {
+	if o.node(node).down++; present(c, node) && !c.Cordons(node) && slices.Contains([]sim.NodeState{sim.Open, sim.Cordoned}, c.Node(node).State()) {
 		c.Cordon(node)
 	}
 }
 
 func (o *Outages) bringUp(c sim.EffectControls, node sim.NodeID) {
-	if o.node(node).down--; o.node(node).down == 0 && present(c, node) && c.Node(node).State() == sim.Cordoned {
+	if o.node(node).down--; o.node(node).down == 0 && c.Cordons(node) {
 		c.Uncordon(node)
 	}
 }
@@ -195,7 +205,7 @@ func (o *Outages) follow(c sim.EffectControls, t trouble) {
 				o.kill(c, job, t.node)
 			}
 		}
-		o.evictAll(c, t.node)
+		o.evictAll(c, t.node, false)
 	case swap:
 		o.bringUp(c, t.node)
 	case repair:
@@ -216,7 +226,9 @@ func (o *Outages) play(c sim.EffectControls, outage Outage) {
 		o.fail(c, outage.Node, everyDevice, outage.For)
 	} else if present(c, outage.Node) {
 		o.takeDown(c, outage.Node)
-		o.evictAll(c, outage.Node)
+		if !o.evictAll(c, outage.Node, true) {
+			o.emptying = append(o.emptying, outage.Node)
+		}
 		o.at(c.Now()+outage.For, trouble{kind: reopening, node: outage.Node})
 	}
 }
@@ -266,10 +278,17 @@ func (o *Outages) kill(c sim.EffectControls, job *sim.Job, node sim.NodeID) {
 	}
 }
 
-func (o *Outages) evictAll(c sim.EffectControls, node sim.NodeID) {
+// evictAll reports whether it could. Only a planned drain heeds protection.
+func (o *Outages) evictAll(c sim.EffectControls, node sim.NodeID, planned bool) bool {
+	all := true
 	for pod := range c.Node(node).Pods() {
-		if pod.State() == sim.Bound {
+		switch {
+		case pod.State() != sim.Bound:
+		case planned && c.Protected(pod):
+			all = false
+		default:
 			c.Evict(pod, o.Grace(pod.Shape))
 		}
 	}
+	return all
 }

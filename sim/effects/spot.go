@@ -10,6 +10,9 @@ import (
 
 // Spot takes back a pool's nodes and, when there are some to be had, brings it up to its first size again.
 type Spot struct {
+	// LeftToAutoscaler is whether the pool has no size of its own to come back to.
+	LeftToAutoscaler bool
+
 	pool   sim.PoolID
 	notice units.Time
 	events func() spot.Event
@@ -70,7 +73,9 @@ func (s *Spot) replenish(c sim.EffectControls) {
 		c.SetSoldOut(s.pool, true)
 		return
 	}
-	c.SetStock(s.pool, s.stock)
+	if c.SetStock(s.pool, s.stock); s.LeftToAutoscaler {
+		return
+	}
 	for range min(c.Fleet().Pools[s.pool].Nodes-c.Present(s.pool), c.Launchable(s.pool)) {
 		c.Launch(s.pool)
 	}

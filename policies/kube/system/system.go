@@ -33,8 +33,8 @@ func New(plugins ...upstream.Plugin) policies.System[sim.Scheduler] {
 
 func prepare(setting *policies.Setting, plugins []upstream.Plugin) (*policies.Plan[sim.Scheduler], error) {
 	config := &kube.Config{
-		Fleet: setting.Fleet, Namespaces: kube.Namespaces(setting.Manifests, setting.Teams),
-		AllOrNothing: setting.Choice.Gangs == policies.AllOrNothing, Inventory: setting.Inventory,
+		Fleet: setting.Fleet, Namespaces: setting.Manifests.NamespacesOf(setting.Teams),
+		AllOrNothing: setting.Choice.Gangs == policies.AllOrNothing, Inventory: setting.Inventory, Budgets: setting.Manifests.DisruptionBudgets,
 	}
 	document, err := configure(config, setting.Manifests, plugins)
 	if err != nil {
@@ -61,6 +61,9 @@ func prepare(setting *policies.Setting, plugins []upstream.Plugin) (*policies.Pl
 		plan.Uncovered = append(plan.Uncovered, "resource claims")
 	} else {
 		config.Inventory = nil
+	}
+	if len(config.Budgets) > 0 && !setting.OnePriority {
+		plan.Uncovered = append(plan.Uncovered, "how PodDisruptionBudgets steer preemption among jobs of several priorities")
 	}
 	var problems problem.List
 	config.Quotas, plan.Remarks, problems = kube.ReadQuotas(setting.Manifests, setting.Fleet, config.Namespaces)

@@ -2,13 +2,10 @@ package upstream
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
@@ -63,59 +60,11 @@ func podInfo(object *corev1.Pod) *framework.PodInfo {
 	return info
 }
 
-// newObject returns a pod as the Job controller would make it and the API server store it.
 func (s *Scheduler) newObject(p *sim.Pod, c *claim) *corev1.Pod {
-	template, job := manifests.TemplateOf(p.Shape), "job-"+strconv.Itoa(p.Job.Index)
-	name := fmt.Sprintf("%s-%d-%d", job, p.Number, c.Serial)
-	object := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: name, Namespace: s.config.Namespaces[p.Job.Team].Name, UID: types.UID(name), CreationTimestamp: metav1.NewTime(s.clock.Now()),
-			Labels: labels.Merge(template.Labels, labels.Set{
-				batchv1.JobNameLabel: job, "job-name": job, batchv1.ControllerUidLabel: job, "controller-uid": job,
-				batchv1.JobCompletionIndexAnnotation: strconv.Itoa(p.Number),
-			}),
-			Annotations: template.Annotations,
-		},
-		Spec:   template.PodSpec(s.config.Fleet, p.Shape.Request),
-		Status: corev1.PodStatus{Phase: corev1.PodPending},
-	}
-	object = object.DeepCopy()
-	object.Spec.SchedulerName, object.Spec.Priority = c.profile.ProfileName(), new(p.Job.Priority)
-	mergeLabelKeys(object)
-	if domains := p.Job.Grant.Nodes; domains != nil {
-		manifests.Confine(s.config.Fleet, &object.Spec, domains[p.Number])
-	}
+	name := fmt.Sprintf("job-%d-%d-%d", p.Job.Index, p.Number, c.Serial)
+	object := manifests.JobPod(s.config.Fleet, p, types.NamespacedName{Namespace: s.config.Namespaces[p.Job.Team].Name, Name: name}, s.clock.Now())
+	object.Spec.SchedulerName = c.profile.ProfileName()
 	return object
-}
-
-// mergeLabelKeys turns matchLabelKeys and mismatchLabelKeys into requirements on the pod's own values.
-func mergeLabelKeys(object *corev1.Pod) {
-	require := func(selector *metav1.LabelSelector, operator metav1.LabelSelectorOperator, keys []string) {
-		for _, key := range keys {
-			if value, has := object.Labels[key]; has && selector != nil {
-				selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
-			}
-		}
-	}
-	for _, constraint := range object.Spec.TopologySpreadConstraints {
-		require(constraint.LabelSelector, metav1.LabelSelectorOpIn, constraint.MatchLabelKeys)
-	}
-	if object.Spec.Affinity == nil {
-		return
-	}
-	var terms []corev1.PodAffinityTerm
-	for _, rules := range []*corev1.PodAffinity{object.Spec.Affinity.PodAffinity, (*corev1.PodAffinity)(object.Spec.Affinity.PodAntiAffinity)} {
-		if rules != nil {
-			terms = append(terms, rules.RequiredDuringSchedulingIgnoredDuringExecution...)
-			for _, preferred := range rules.PreferredDuringSchedulingIgnoredDuringExecution {
-				terms = append(terms, preferred.PodAffinityTerm)
-			}
-		}
-	}
-	for _, term := range terms {
-		require(term.LabelSelector, metav1.LabelSelectorOpIn, term.MatchLabelKeys)
-		require(term.LabelSelector, metav1.LabelSelectorOpNotIn, term.MismatchLabelKeys)
-	}
 }
 
 // update publishes a changed copy of a pod's object, as a change from old.

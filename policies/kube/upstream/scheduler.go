@@ -18,6 +18,7 @@ import (
 
 	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies/budgets"
 	"github.com/rackcast/rackcast/policies/kube"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -38,6 +39,7 @@ type Scheduler struct {
 	profiles  []*profile
 	instances map[instance]fwk.Plugin
 	placer    *placer
+	budgets   *budgets.Tracker
 	// broken is why the scheduler could not be built.
 	broken error
 
@@ -79,7 +81,7 @@ func newScheduler(extra []Plugin) *Scheduler {
 func New(config *kube.Config, extra ...Plugin) *Scheduler {
 	s := newScheduler(extra)
 	s.config, s.controller = config, kube.NewController(config)
-	s.placer = newPlacer(s)
+	s.placer, s.budgets = newPlacer(s), budgets.New(config.Budgets, config.Namespaces)
 	if s.broken = s.start(); s.broken != nil {
 		return s
 	}
@@ -115,6 +117,7 @@ func (s *Scheduler) Notice(c *sim.Cluster, change sim.Change) {
 		return
 	}
 	s.clock.now = c.Now()
+	s.budgets.Notice(c, change)
 	switch s.controller.Notice(c, &change); change.Kind {
 	case sim.PodEvicted:
 		s.terminate(*s.bySlot.At(change.Pod.Slot))
@@ -167,6 +170,9 @@ func (s *Scheduler) drain(c sim.SchedulerControls) {
 		info, err := s.queue.Pop(quiet)
 		if must(err); info == nil {
 			return
+		}
+		for _, budget := range s.budgets.All {
+			must(s.api.informers.Policy().V1().PodDisruptionBudgets().Informer().GetStore().Update(budget.Object()))
 		}
 		s.attempt(c, info)
 	}
