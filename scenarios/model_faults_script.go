@@ -25,6 +25,11 @@ const (
 	maxJSONBytes = 256 << 20
 )
 
+// otherEvents says where the events go that take no node out of service.
+var otherEvents = map[string]string{
+	"quota": "under policy.quota_changes", "cooling": "under models.thermal.faults", "delivery": "as a pool with a time under delivered",
+}
+
 // plannedEvent takes some nodes out of service at a stated time.
 type plannedEvent struct {
 	Kind string     `yaml:"kind"`
@@ -40,7 +45,9 @@ type plannedEvent struct {
 func (m *faultsModel) script(f *fitting) (outages []effects.Outage) {
 	for i, event := range m.Events {
 		field := fmt.Sprint("events.", i)
-		if kinds := []string{"drain", "outage"}; !slices.Contains(kinds, event.Kind) {
+		if home, known := otherEvents[event.Kind]; known {
+			f.failf("."+field+".kind", "a %s event is written %s", event.Kind, home)
+		} else if kinds := []string{"drain", "outage"}; !slices.Contains(kinds, event.Kind) {
 			f.failf("."+field+".kind", "%s", problem.Unknown("kind of event", event.Kind, kinds))
 		}
 		lasting := setting[units.Time]{field: field + ".for", least: units.Second, most: 10 * units.Year}.of(f, &event.For)

@@ -39,6 +39,8 @@ type controller struct {
 	// orders are the verdicts of the last cycle that have yet to be carried out.
 	orders []order
 	rules  map[string]int
+	// edited counts the edits that have been made.
+	edited int
 }
 
 type classKey struct {
@@ -112,6 +114,7 @@ func (k *controller) Act(c sim.AdmissionControls) {
 		}
 		k.freed, k.retryAt = k.freed[:0], units.Forever
 	}
+	k.editQueues(c)
 	for k.timers.Len() > 0 && units.Time(k.timers.FirstKey().A) <= now {
 		w := k.workloads.At(k.timers.First())
 		if k.timers.Remove(w.Slot); w.job != nil {
@@ -169,8 +172,9 @@ func (k *controller) unsettleTopologies() {
 }
 
 // free follows a workload's giving up its quota, or its place in a queue.
-func (k *controller) free(w *Workload, now units.Time) {
-	tree := k.TreeOf[w.Queue]
+func (k *controller) free(w *Workload, now units.Time) { k.freeTree(k.TreeOf[w.Queue], now) }
+
+func (k *controller) freeTree(tree TreeID, now units.Time) {
 	if k.unsettle(tree); k.TopologyAware[tree] {
 		k.unsettleTopologies()
 	}

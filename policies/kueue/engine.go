@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	kueueapi "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies/kueue/topology"
 	"github.com/rackcast/rackcast/sim"
@@ -21,7 +23,9 @@ type Engine interface {
 	Resume(*Workload)
 	// Remove forgets a workload in any state.
 	Remove(*Workload)
-	// Retry returns parked workloads to their queues, in each tree that has had a Release or Remove since the last time.
+	// Edit gives a queue new amounts.
+	Edit(queue int, object *kueueapi.ClusterQueue)
+	// Retry returns parked workloads to their queues, in each tree that has had a Release, Remove or Edit since the last time.
 	Retry()
 	// Occupy reports that a pod with no topology assignment is on a node, or is no longer.
 	Occupy(pod *sim.Pod, on bool)

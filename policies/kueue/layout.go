@@ -35,10 +35,14 @@ type Layout struct {
 	// IdleCycles is how many cycles in a row must change nothing before a tree is at rest.
 	// A search for flavors can resume in mid-list, so one is not enough.
 	IdleCycles int
+	// Edits are in order of time.
+	Edits []Edit
 
 	metered     []corev1.ResourceName // The pools' names for GPUs.
 	quotaOf     map[queueFlavor]sim.QuotaID
 	flavorPools [][]sim.PoolID
+	// alone marks the queues that were written with no cohort.
+	alone []bool
 }
 
 // TreeID numbers the trees of cohorts. A queue with no cohort is a tree of its own.
@@ -81,7 +85,7 @@ func NewLayout(config *Config) *Layout {
 			tree, treeOfRoot[root] = TreeID(l.Trees), TreeID(l.Trees)
 			l.Trees, l.TopologyAware = l.Trees+1, append(l.TopologyAware, false)
 		}
-		l.TreeOf = append(l.TreeOf, tree)
+		l.TreeOf, l.alone = append(l.TreeOf, tree), append(l.alone, config.Queues[index].Spec.CohortName == "")
 		l.addGroups(index, l.metered, config.Queues[index].Spec.CohortName)
 	}
 	return l

@@ -60,21 +60,25 @@ func NewBooks(config *Config) *Books {
 		b.daemons = append(b.daemons, daemons.Request())
 	}
 	for _, queue := range config.Queues {
-		a := Account{
-			Queue: queue, Held: r.Zero(), Asked: r.Zero(), Deserved: make([]float64, len(r)), Ceiling: make([]float64, len(r)), MostDeserved: make([]float64, len(r)),
-			Guarantee: r.scaled(queue.Spec.Guarantee.Resource, 0), capability: r.scaled(queue.Spec.Capability, math.Inf(+1)), stated: r.scaled(queue.Spec.Deserved, 0),
-		}
-		for _, resource := range [...]int{CPU, Memory} {
-			if a.capability[resource] == 0 {
-				a.capability[resource] = math.Inf(+1)
-			}
-		}
+		a := Account{Held: r.Zero(), Asked: r.Zero(), Deserved: make([]float64, len(r)), Ceiling: make([]float64, len(r)), MostDeserved: make([]float64, len(r))}
+		a.read(queue, r)
 		b.Accounts = append(b.Accounts, a)
 	}
 	if b.hierarchical {
 		b.linkAccounts()
 	}
 	return b
+}
+
+// read gives an account its queue's terms.
+func (a *Account) read(queue *scheduling.Queue, r Resources) {
+	spec := &queue.Spec
+	a.Queue, a.Guarantee, a.capability, a.stated = queue, r.scaled(spec.Guarantee.Resource, 0), r.scaled(spec.Capability, math.Inf(+1)), r.scaled(spec.Deserved, 0)
+	for _, resource := range [...]int{CPU, Memory} {
+		if a.capability[resource] == 0 {
+			a.capability[resource] = math.Inf(+1)
+		}
+	}
 }
 
 // AddNodes counts so many more nodes of a pool, or fewer.

@@ -56,6 +56,8 @@ type Config struct {
 	// Queues are in order of name, and HyperNodes in order of tier and then of name.
 	Queues     []*scheduling.Queue
 	HyperNodes []*topology.HyperNode
+	// Edits are in order of time.
+	Edits []Edit
 	// Namespaces has one for each sim.TeamID.
 	Namespaces []*corev1.Namespace
 	Quotas     *kube.Quotas

@@ -26,6 +26,8 @@ type Controller struct {
 	// seen is the serial of the newest group or task that a cycle has met.
 	seen    int64
 	outcome Outcome
+	// edited counts the edits that have been made.
+	edited int
 	// shown is what the run was last told of each queue. It is empty if no plugin says what they deserve.
 	shown []sim.Share
 }
@@ -49,6 +51,7 @@ func NewController(config *Config, newEngine func(*Config, *Books) Engine) *Cont
 
 // Act implements sim.Scheduler.
 func (k *Controller) Act(c sim.SchedulerControls) {
+	k.editQueues(c)
 	k.createPods(c)
 	if now := c.Now(); now >= k.next && now%Period == 0 {
 		// What happens later in this instant waits for the next cycle, even if this one is skipped.

@@ -1,6 +1,10 @@
 package volcano
 
-import "github.com/rackcast/rackcast/sim"
+import (
+	"volcano.sh/apis/pkg/apis/scheduling"
+
+	"github.com/rackcast/rackcast/sim"
+)
 
 // Engine is Volcano's scheduler. It is told of each change after the books are, and decides only in a cycle.
 // A cycle's outcome must follow from what it has been told and from the outcomes before.
@@ -9,6 +13,9 @@ type Engine interface {
 	OpenNode(sim.NodeID)
 	CloseNode(sim.NodeID)
 	RemoveNode(sim.NodeID)
+
+	// EditQueue gives a queue a new weight and amounts.
+	EditQueue(index int, queue *scheduling.Queue)
 
 	// A group is added with no tasks. It is removed when it has none but terminating ones.
 	AddGroup(*Group)

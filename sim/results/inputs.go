@@ -49,6 +49,14 @@ type Quota struct {
 	// Cohort is the queue's own cohort, if it has one.
 	Cohort  string
 	Nominal units.Milli
+	// Changes are in order of time. The admission policy meters the quota at each.
+	Changes []QuotaChange
+}
+
+// QuotaChange is a quota's GPUs from a time on.
+type QuotaChange struct {
+	At      units.Time
+	Nominal units.Milli
 }
 
 // Pool is a set of equal nodes. Amounts are per node, and Price per node-hour.

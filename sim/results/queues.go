@@ -11,7 +11,8 @@ import (
 // Queue is a queue's use of its GPU quota over the window, summed over its flavors.
 // A job uses quota from its admission on, whether or not its pods have nodes.
 type Queue struct {
-	Cohort  string  `json:"cohort,omitempty"`
+	Cohort string `json:"cohort,omitempty"`
+	// Nominal is the mean over the window, if it changes.
 	Nominal float64 `json:"nominal_gpus"`
 	// Mean is nil if the window has no length.
 	Mean     *float64   `json:"mean_gpus"`
@@ -46,13 +47,17 @@ type quotas struct {
 type quotaState struct {
 	queue int
 	// excess is its use less its nominal GPUs.
-	excess units.Milli
+	excess, nominal units.Milli
+	// changes are those to come.
+	changes []QuotaChange
 }
 
 type queueState struct {
 	name, cohort   string
 	nominal        units.Milli
 	used, borrowed int // Meters.
+	// raised is the meter of what its quota has gained since the start, or zero if that never changes.
+	raised int
 	// peak is the most that it kept for any time in the window, up to changed.
 	peak    units.Milli
 	changed units.Time
@@ -67,8 +72,10 @@ func newQuotas(list []Quota, timeline *timeline) *quotas {
 			index, byName[quota.Queue] = len(q.queues), len(q.queues)
 			q.queues = append(q.queues, queueState{name: quota.Queue, cohort: quota.Cohort, used: first, borrowed: first + 1})
 		}
-		q.queues[index].nominal += quota.Nominal
-		q.quotas = append(q.quotas, quotaState{index, -quota.Nominal})
+		if q.queues[index].nominal += quota.Nominal; len(quota.Changes) > 0 && q.queues[index].raised == 0 {
+			q.queues[index].raised = timeline.addMeters(1)
+		}
+		q.quotas = append(q.quotas, quotaState{index, -quota.Nominal, quota.Nominal, quota.Changes})
 	}
 	return q
 }
@@ -78,6 +85,11 @@ func (q *quotas) use(id sim.QuotaID, gained units.Milli) {
 	queue := &q.queues[quota.queue]
 	q.notePeak(queue)
 	q.timeline.move(queue.used, gained)
+	for ; len(quota.changes) > 0 && quota.changes[0].At <= q.timeline.now; quota.changes = quota.changes[1:] {
+		raised := quota.changes[0].Nominal - quota.nominal
+		q.timeline.move(queue.raised, raised)
+		quota.nominal, gained = quota.nominal+raised, gained-raised
+	}
 	if borrowed := max(0, quota.excess+gained) - max(0, quota.excess); borrowed != 0 {
 		q.timeline.move(queue.borrowed, borrowed)
 	}
@@ -113,12 +125,17 @@ func (q *quotas) figures() (map[string]Queue, []QueueUse) {
 		queue := &q.queues[i]
 		q.notePeak(queue)
 		used, borrowed, promised := hours(queue.used), hours(queue.borrowed), queue.nominal.Float()*window.Hours()
+		nominal := queue.nominal.Float()
+		if queue.raised > 0 && window > 0 {
+			promised += hours(queue.raised)
+			nominal = tidy(promised / window.Hours())
+		}
 		unused := promised - (used - borrowed)
 		if noise := 1e-11 * max(promised, used); unused < noise {
 			unused = 0
 		}
 		figures[queue.name] = Queue{
-			Cohort: queue.cohort, Nominal: queue.nominal.Float(), Mean: share(used, window.Hours()), Peak: queue.peak.Float(),
+			Cohort: queue.cohort, Nominal: nominal, Mean: share(used, window.Hours()), Peak: queue.peak.Float(),
 			GPUHours: QuotaHours{tidy(used), tidy(borrowed), tidy(unused)},
 		}
 	}

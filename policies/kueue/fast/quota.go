@@ -1,5 +1,7 @@
 package fast
 
+import kueueapi "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
 // account numbers the pairs of a flavor and a resource within one tree.
 type account int32
 
@@ -33,6 +35,7 @@ type node struct {
 	parent  *node
 	cohorts []*node
 	queues  []*queue
+	groups  []kueueapi.ResourceGroup
 	cells   []cell
 	height  int
 

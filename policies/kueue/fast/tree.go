@@ -101,11 +101,10 @@ func (s *settings) reserves() bool { return s.reclaim != anybody }
 // plant builds the trees and their queues.
 func (e *engine) plant() {
 	l := e.layout
-	groups := map[*node][]kueueapi.ResourceGroup{}
 	cohorts := make([]node, len(l.Cohorts))
 	for i, cohort := range l.Cohorts {
 		n := &cohorts[i]
-		n.weight, groups[n] = weightOf(cohort.Spec.FairSharing), cohort.Spec.ResourceGroups
+		n.weight, n.groups = weightOf(cohort.Spec.FairSharing), cohort.Spec.ResourceGroups
 		if cohort.Spec.ParentName != "" {
 			n.parent = &cohorts[l.CohortNamed(cohort.Spec.ParentName)]
 			n.parent.cohorts = append(n.parent.cohorts, n)
@@ -115,7 +114,7 @@ func (e *engine) plant() {
 	for i, object := range l.Queues {
 		q, t := &e.queues[i], &e.trees[l.TreeOf[i]]
 		q.tree, q.index, q.settings, q.cursor = t, i, settingsOf(&object.Spec), lastKey
-		q.weight, groups[&q.node] = weightOf(object.Spec.FairSharing), object.Spec.ResourceGroups
+		q.weight, q.groups = weightOf(object.Spec.FairSharing), object.Spec.ResourceGroups
 		if object.Spec.CohortName != "" {
 			q.parent = &cohorts[l.CohortNamed(object.Spec.CohortName)]
 			q.parent.queues = append(q.parent.queues, q)
@@ -128,7 +127,7 @@ func (e *engine) plant() {
 		t.tournament = t.tournament || e.fair && q.parent != t.root
 	}
 	for i := range e.trees {
-		e.trees[i].fund(groups)
+		e.trees[i].fund()
 	}
 }
 
@@ -150,13 +149,13 @@ func (n *node) topDown() []*node {
 }
 
 // fund numbers a tree's accounts and works out each node's cells.
-func (t *tree) fund(groups map[*node][]kueueapi.ResourceGroup) {
+func (t *tree) fund() {
 	nodes := t.root.topDown()
 	var names []accountName
 	terms := map[*node]map[accountName]kueueapi.ResourceQuota{}
 	for _, n := range nodes {
 		terms[n] = map[accountName]kueueapi.ResourceQuota{}
-		for _, group := range groups[n] {
+		for _, group := range n.groups {
 			for _, flavor := range group.Flavors {
 				for _, quota := range flavor.Resources {
 					name := accountName{flavor.Name, quota.Name}
@@ -169,7 +168,7 @@ func (t *tree) fund(groups map[*node][]kueueapi.ResourceGroup) {
 		return cmp.Or(cmp.Compare(a.resource, b.resource), cmp.Compare(a.flavor, b.flavor))
 	})
 	names = slices.Compact(names)
-	t.accounts, t.changes = map[accountName]account{}, 1
+	t.accounts, t.changes = map[accountName]account{}, t.changes+1
 	blank := make([]cell, len(names))
 	for a, name := range names {
 		t.accounts[name], blank[a].endsResource = account(a), a == len(names)-1 || names[a+1].resource != name.resource
@@ -182,6 +181,26 @@ func (t *tree) fund(groups map[*node][]kueueapi.ResourceGroup) {
 	}
 	for _, n := range nodes {
 		n.inherit()
+	}
+}
+
+// Edit implements kueue.Engine. The accounts keep their numbers, since only amounts change.
+func (e *engine) Edit(queue int, object *kueueapi.ClusterQueue) {
+	t := e.queues[queue].tree
+	e.queues[queue].groups, t.freed = object.Spec.ResourceGroups, true
+	usages := make([][]amount, len(t.queues))
+	for i, q := range t.queues {
+		for a, c := range q.cells {
+			usages[i] = append(usages[i], amount{account(a), c.usage})
+		}
+	}
+	t.fund()
+	for i, q := range t.queues {
+		q.shift(usages[i], +1)
+		q.changed()
+	}
+	for _, n := range t.root.topDown() {
+		n.forgetShares()
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/kueue"
 	"github.com/rackcast/rackcast/policies/kueue/fast"
@@ -29,10 +28,11 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Admission], error) {
 		return nil, err
 	}
 	layout := kueue.NewLayout(config)
+	problems := layout.Schedule(setting.Choice.QuotaChangesIn(setting.Fleet, (*policies.QuotaChange).OfKueue))
 	plan := &policies.Plan[sim.Admission]{
 		Fast:     func() sim.Admission { return kueue.NewAdmission(layout, fast.New(layout)) },
 		Upstream: func() sim.Admission { return kueue.NewAdmission(layout, upstream.New(layout)) },
-		Remarks:  remarks, Quotas: layout.Quotas, Screen: fast.Screen(layout),
+		Remarks:  remarks, Quotas: layout.Quotas, Screen: policies.EverPasses(layout.Eras(), fast.Screen),
 		Outcomes: func(submitter policies.Submitter) []*manifests.Template { return outcomes(layout, submitter) },
 		Assumptions: []results.Assumption{
 			{Subject: "Time that a cycle of Kueue takes", Value: "none", Source: "assumption"},
@@ -45,7 +45,6 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Admission], error) {
 		})
 	}
 
-	var problems problem.List
 	if slices.Contains(layout.TopologyAware, true) {
 		plan.FixedFleet = "Kueue's topology-aware scheduling"
 		if !setting.OnKubernetes {

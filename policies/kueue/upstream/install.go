@@ -111,11 +111,24 @@ func nodeAfterDaemons(fleet *sim.Fleet, id sim.NodeID) *corev1.Node {
 	return node
 }
 
-// installQueue adds a ClusterQueue and one way into it. Namespaces were checked before the run, and admission checks are the controller's.
-func (e *engine) installQueue(index int) {
-	queue, tree := e.layout.Queues[index].DeepCopy(), e.layout.TreeOf[index]
-	name := kueueapi.ClusterQueueReference(queue.Name)
+// open returns a copy of a queue that anyone may use. Namespaces were checked before the run, and admission checks are the controller's.
+func open(queue *kueueapi.ClusterQueue) *kueueapi.ClusterQueue {
+	queue = queue.DeepCopy()
 	queue.Spec.NamespaceSelector, queue.Spec.AdmissionChecksStrategy, queue.Spec.StopPolicy = &metav1.LabelSelector{}, nil, nil
+	return queue
+}
+
+// Edit implements kueue.Engine, as the handler of a ClusterQueue's update does.
+func (e *engine) Edit(_ int, object *kueueapi.ClusterQueue) {
+	queue := open(object)
+	must(e.cache.UpdateClusterQueue(logr.Discard(), queue))
+	must(e.queues.UpdateClusterQueue(e.ctx, queue, true, false))
+}
+
+// installQueue adds a ClusterQueue and one way into it.
+func (e *engine) installQueue(index int) {
+	queue, tree := open(e.layout.Queues[index]), e.layout.TreeOf[index]
+	name := kueueapi.ClusterQueueReference(queue.Name)
 	local := &kueueapi.LocalQueue{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: queue.Name}, Spec: kueueapi.LocalQueueSpec{ClusterQueue: name}}
 	must(e.cache.AddClusterQueue(e.ctx, queue))
 	must(e.queues.AddClusterQueue(e.ctx, queue))

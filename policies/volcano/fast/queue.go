@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"volcano.sh/apis/pkg/apis/scheduling"
+
 	"github.com/rackcast/rackcast/policies/volcano"
 )
 
@@ -49,6 +51,11 @@ func newQueue(books *volcano.Books, index int, byWeight bool) queue {
 		q.named = append(q.named, deserved || guaranteed)
 	}
 	return q
+}
+
+// EditQueue implements volcano.Engine.
+func (e *Engine) EditQueue(index int, _ *scheduling.Queue) {
+	e.queues[index].named, e.stirred = newQueue(e.books, index, e.byWeight).named, true
 }
 
 func (q *queue) addRunning(priority int32, pods int) {

@@ -37,10 +37,11 @@ func Load(setting *policies.Setting) (_ *volcano.Config, remarks []string, _ err
 	l := newLoader(setting)
 	if l.read(); len(l.problems) == 0 {
 		l.completeQueues()
+		l.scheduleEdits()
 		l.checkHyperNodes()
 		l.checkRoutes()
 	}
-	l.config.Namespaces = kube.Namespaces(setting.Manifests, setting.Teams)
+	l.config.Namespaces = setting.Manifests.NamespacesOf(setting.Teams)
 	quotas, remarks, problems := kube.ReadQuotas(setting.Manifests, setting.Fleet, l.config.Namespaces)
 	l.config.Quotas = quotas
 	return l.config, append(l.remarks, remarks...), manifests.Join(append(l.problems, problems.Err()))

@@ -25,7 +25,7 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Scheduler], error) {
 	plan := &policies.Plan[sim.Scheduler]{
 		Fast:      func() sim.Scheduler { return volcano.NewController(config, fast.New) },
 		Upstream:  func() sim.Scheduler { return volcano.NewController(config, upstream.New) },
-		Uncovered: fast.Uncovered(config, setting.Submitters), Remarks: remarks, Screen: kinds.Screen(config),
+		Uncovered: fast.Uncovered(config, setting.Submitters), Remarks: remarks, Screen: policies.EverPasses(config.Eras(), kinds.Screen),
 		Gang: func(job *sim.JobSpec) int {
 			return config.Route(job.Team, job.Queue, manifests.TemplateOf(job.Shape.Sets[0].Pod)).MinMember
 		},

@@ -187,3 +187,8 @@ func (c *cluster) RemoveTask(t *volcano.Task) {
 	}
 	delete(c.tasks, info.UID)
 }
+
+// EditQueue implements volcano.Engine.
+func (c *cluster) EditQueue(_ int, queue *scheduling.Queue) {
+	c.queues[api.QueueID(queue.Name)] = api.NewQueueInfo(queue)
+}
