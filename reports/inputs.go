@@ -19,6 +19,7 @@ func (r *run) inputsSection() page.Section {
 		{Heading: "Fleet", Table: r.fleetTable()},
 		{Heading: "Workload", Table: r.workloadTable()},
 	}
+	blocks = append(blocks, r.recordedUseBlocks()...)
 	if assumptions := r.Inputs.Assumptions; len(assumptions) > 0 {
 		table := &page.Table{ID: "assumptions", Label: "Assumptions", Columns: page.ColumnsOf(page.Prose, "Subject", "Value", "Source")}
 		for _, a := range assumptions {
@@ -91,7 +92,7 @@ func (r *run) fleetTable() *page.Table {
 	for _, pool := range r.Inputs.Fleet {
 		price := page.Text("not given")
 		if pool.Price != nil {
-			price = page.Number(*pool.Price, exactPrice)
+			price = page.Number(*pool.Price, func(p units.USD) string { return when(pool.Varies, "varies; about ") + exactPrice(p) })
 		}
 		nodes := page.Number(pool.Nodes, func(n int) string { return human.Count(n) + when(pool.Max > 0, " to "+human.Count(pool.Max)) })
 		table.Rows = append(table.Rows, page.Row{

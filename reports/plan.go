@@ -140,7 +140,7 @@ func (p purchase) findings(a *plan.Answer) []page.Finding {
 	if next := a.NextCheaper; next != nil {
 		saving := a.Best.Monthly.New - next.Monthly.New
 		findings = append(findings, page.Finding{
-			Lead: fmt.Sprintf("The next %s, %s, would save %s, and fails: %s.", cmp.Or(when(saving > 0, "cheaper"), "smaller"), variantName(next.Name),
+			Lead: fmt.Sprintf("The next %s fleet, with %s, would save %s, and fails: %s.", cmp.Or(when(saving > 0, "cheaper"), "smaller"), p.fleetWords(next),
 				cmp.Or(when(saving > 0, monthly(saving)), "no cash"), p.outcome(next)),
 			Detail: bindingTeam(next),
 		})
@@ -151,13 +151,13 @@ func (p purchase) findings(a *plan.Answer) []page.Finding {
 }
 
 func (p purchase) regrets(a *plan.Answer) []page.Finding {
-	findings := []page.Finding{{Lead: p.opening(a, "no fleet"+when(p.Allowed < p.Fleets, " within the limits")+" was found to pass.")}}
+	findings := []page.Finding{{Lead: p.opening(a, "no fleet"+when(p.Allowed < p.Fleets || a.BeyondLimits != nil, " within the limits")+" was found to pass.")}}
 	if p.Allowed == 0 {
 		findings[0].Lead = p.opening(a, "no fleet is within the limits.")
 	}
 	if miss := a.Closest; miss != nil {
 		findings = append(findings, page.Finding{
-			Lead:   fmt.Sprintf("The closest is %s, at %s of new spending: %s.", variantName(miss.Name), monthly(miss.Monthly.New), p.outcome(miss)),
+			Lead:   fmt.Sprintf("The closest has %s, at %s of new spending: %s.", p.fleetWords(miss), monthly(miss.Monthly.New), p.outcome(miss)),
 			Detail: bindingTeam(miss),
 		})
 	}
@@ -169,7 +169,7 @@ func (p purchase) regrets(a *plan.Answer) []page.Finding {
 		if slices.Contains(beyond.Exceeds, "power") {
 			excess = append(excess, kilowatts(*beyond.PowerKW-*p.Limits.PowerKW)+" over the limit on power")
 		}
-		findings = append(findings, page.Finding{Lead: fmt.Sprintf("The cheapest that passes is %s, which is %s.", variantName(beyond.Name), human.List(excess))})
+		findings = append(findings, page.Finding{Lead: fmt.Sprintf("The cheapest that passes has %s, and is %s.", p.fleetWords(beyond), human.List(excess))})
 	} else if p.Allowed < p.Fleets {
 		findings = append(findings, page.Finding{Lead: "None passed without the limits either."})
 	}
@@ -192,7 +192,7 @@ func (p purchase) order(f *plan.Fleet) string {
 	}
 	for i, axis := range p.Design.Axes {
 		if len(axis.Choices) > 1 && !strings.HasSuffix(axis.Path, ".nodes") {
-			settings = append(settings, human.Clip(p.Design.ShortPath(i)+"="+string(f.Values[axis.Path]), variantColumns))
+			settings = append(settings, p.choiceWords(f, i))
 		}
 	}
 	return cmp.Or(when(len(added) > 0, "add "+human.List(added)), "buy nothing") +
@@ -209,11 +209,15 @@ func (p purchase) costs(f *plan.Fleet) string {
 			change = ", " + human.Dollars(-more) + " less than today"
 		}
 	}
+	var metered units.USD
 	for _, pool := range f.Pools {
-		spare += max(0, pool.SunkNodes-pool.Nodes)
+		if spare += max(0, pool.SunkNodes-pool.Nodes); pool.Metered {
+			metered += pool.Monthly.New
+		}
 	}
 	return sentences(
 		"New spending is "+monthly(f.Monthly.New)+change+when(f.Monthly.Sunk > 0, ", beside "+human.Dollars(f.Monthly.Sunk)+" that is sunk in owned or reserved nodes")+".",
+		when(metered > 0, "Of the new spending, "+human.Dollars(metered)+" is billed by use, and is an average."),
 		when(spare > 0, "It leaves out "+human.Count(spare)+" of those nodes, which saves no cash."),
 		when(f.PowerKW != nil, "It draws up to "+kilowatts(orZero(f.PowerKW))+"."))
 }

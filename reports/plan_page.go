@@ -35,7 +35,8 @@ func RenderPlan(from *plan.Plan) ([]File, error) {
 	if p.anyBest() {
 		report.Sections = append(report.Sections, page.Section{ID: "cost", Title: "What it costs a month", Blocks: []page.Block{
 			{Table: p.costTable(), Note: fmt.Sprintf("Cost is nodes times price times %d hours. Owned and reserved nodes that are there today are sunk: "+
-				"they cost the same whether or not they are used. All other nodes are new spending.", cost.HoursPerMonth)},
+				"they cost the same whether or not they are used. All other nodes are new spending.", cost.HoursPerMonth) +
+				when(p.Best != nil && slices.ContainsFunc(p.Best.Pools, func(l plan.Line) bool { return l.Metered }), " What is billed by use is instead the mean of the simulated bills.")},
 		}})
 	}
 	if table := p.checkTable(); len(table.Rows) > 0 {
@@ -98,7 +99,7 @@ func growthCell(a *plan.Answer) page.Cell {
 func (p purchase) answerTable() *page.Table {
 	table := &page.Table{Columns: page.ColumnsOf(page.Numbers, "Growth")}
 	for i := range p.Design.Axes {
-		table.Columns = append(table.Columns, page.ColumnsOf(page.Numbers, named(p.Design.ShortPath(i)))...)
+		table.Columns = append(table.Columns, page.ColumnsOf(page.Numbers, p.axisTitle(i))...)
 	}
 	table.Columns = append(table.Columns, page.ColumnsOf(page.Numbers, "New a month", "Sunk", "Total")...)
 	for i := range p.Answers {
@@ -128,10 +129,15 @@ func (p purchase) costTable() *page.Table {
 			continue
 		}
 		for _, pool := range a.Best.Pools {
-			table.Rows = append(table.Rows, append(page.Row{
-				growthCell(a), page.Name(pool.Pool), page.Name(cmp.Or(when(pool.GPUs > 0, fmt.Sprint(pool.GPUs, " × ", pool.GPU)), "no GPUs")), page.Text(pool.Capacity),
-				countCell(pool.Today), countCell(pool.Nodes), page.Number(pool.Price, exactPrice),
-			}, billCells(pool.Monthly)...))
+			nodes := page.Number(pool.Nodes, func(n int) string { return human.Count(n) + when(pool.Max > n, " to "+human.Count(pool.Max)) })
+			row := page.Row{
+				page.Name(cmp.Or(when(pool.GPUs > 0, fmt.Sprint(pool.GPUs, " × ", pool.GPU)), "no GPUs")), page.Text(pool.Capacity + when(pool.Metered, ", by use")),
+				countCell(pool.Today), nodes, page.Number(pool.Price, exactPrice),
+			}
+			if pool.Capacity == "" { // It is not a pool, but the transfers between sites.
+				row = textRow("", "by use", "", "", "")
+			}
+			table.Rows = append(table.Rows, slices.Concat(page.Row{growthCell(a), page.Name(pool.Pool)}, row, billCells(pool.Monthly)))
 		}
 		if len(a.Best.Pools) > 1 {
 			table.Totals = append(table.Totals, slices.Concat(page.Row{growthCell(a)}, textRow("All", "", "", "", "", ""), billCells(a.Best.Monthly)))
@@ -157,7 +163,7 @@ func (p purchase) checkTable() *page.Table {
 				fresh = besideLimit(c, c.Fresh.Mean)
 			}
 			verdict := cmp.Or(when(f.Sheds != "", "leaves work undone"), when(f.Failed, "fails"), when(len(f.Exceeds) > 0, "over the limits"), "passes")
-			table.Rows = append(table.Rows, append(page.Row{growthCell(a)}, textRow(variantName(f.Name), verdict, figureTitle(c.Figure),
+			table.Rows = append(table.Rows, append(page.Row{growthCell(a)}, textRow(p.fleetWords(f), verdict, figureTitle(c.Figure),
 				amount(c.Unit, c.Limit), besideLimit(c, c.First), besideLimit(c, c.Mean), fresh, amountRange(c.Unit, c.Pooled))...))
 		}
 	}

@@ -23,7 +23,7 @@ func TestAPlanSaysWhatToBuyOrWhatBinds(t *testing.T) {
 	}{
 		{scenarios.PlanFile{}, []string{"$29,200 that is sunk", "The next cheaper", "The team that binds is"}},
 		{scenarios.PlanFile{Growth: []string{"-90%,100%"}}, []string{"At -90% growth, buy nothing", "saves no cash", "At 100% growth, add "}},
-		{scenarios.PlanFile{Growth: []string{"100%"}, Budget: "0"}, []string{"no fleet within the limits was found to pass", "The closest is", "a month over the budget"}},
+		{scenarios.PlanFile{Growth: []string{"100%"}, Budget: "0"}, []string{"no fleet within the limits was found to pass", "The closest has", "a month over the budget"}},
 		{scenarios.PlanFile{Power: "1W"}, []string{"No fleet is within the limits", "kW over the limit on power"}},
 	} {
 		p := awkwardPlan(t, test.flags)

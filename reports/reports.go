@@ -22,7 +22,7 @@ func Render(result *results.Result) ([]File, error) {
 	}
 	for _, section := range []page.Section{
 		r.ledgerSection(), overTime, r.waitsSection(), r.queuesSection(), r.sharesSection(), r.preemptionsSection(), r.troubledSection(),
-		byNode, r.powerSection(result.Power), r.showbackSection(), r.inputsSection(),
+		byNode, r.powerSection(result.Power), r.moneySection(), r.showbackSection(), r.inputsSection(),
 	} {
 		if len(section.Blocks) > 0 {
 			report.Sections = append(report.Sections, section)

@@ -47,7 +47,7 @@ var buckets = []term{
 
 var (
 	// otherCost follows the buckets wherever dollars are split.
-	otherCost = newTerm("CPU nodes", chart.Ink, "CPU nodes", "The cost of nodes without GPUs.")
+	otherCost = newTerm("Other", chart.Ink, "CPU nodes and data transfer", "The cost of nodes without GPUs, and of moving data between sites.")
 	allocated = chart.Series{Name: "Allocated", Color: chart.Blue}
 )
 

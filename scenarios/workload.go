@@ -84,6 +84,9 @@ func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 		k.shape = s.Policy.Gang(w.shapes, new(k.spec(job)))
 		k.misfit = s.Policy.Screen(new(k.spec(job)))
 	}
+	if k.misfit == "" && s.sites != nil && !s.sites.Holds(w.shapes, k.shape) {
+		k.misfit = "fits the fleet only across sites, and a job stays within one"
+	}
 	if k.misfit != "" {
 		k.shape = nil
 	}

@@ -47,6 +47,8 @@ var meanings = []struct {
 }{
 	{regexp.MustCompile(`wait_s\.count$|jobs\.total$|jobs_(before|after)$|other_pairs$`), Meaning{Count, Neither}},
 	{regexp.MustCompile(`jobs\.completed$`), Meaning{Count, Higher}},
+	{regexp.MustCompile(`^commitments\.`), Meaning{Dollars, Lower}},
+	{regexp.MustCompile(`^sites\.(jobs|bursts|transfer_gb|over_budget)$`), Meaning{Count, Neither}},
 	{regexp.MustCompile(`^shares\.`), Meaning{Share, Neither}},
 	{regexp.MustCompile(`^window\..*_s$`), Meaning{Seconds, Neither}},
 	{regexp.MustCompile(`_s($|\.)`), Meaning{Seconds, Lower}},

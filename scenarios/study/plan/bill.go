@@ -36,15 +36,21 @@ type Line struct {
 	Price    units.USD `json:"price_per_node_hour"`
 	Today    int       `json:"nodes_today"`
 	Nodes    int       `json:"nodes"`
+	// Max is zero unless an autoscaler may add nodes. Metered says that its cost is the mean of its runs' bills.
+	Max     int  `json:"max,omitempty"`
+	Metered bool `json:"metered,omitempty"`
 	// SunkNodes are paid for already, even if they are more than Nodes.
 	SunkNodes int  `json:"sunk_nodes"`
 	Monthly   Bill `json:"monthly"`
 
-	sunkPrice units.USD
-	nodeKW    float64
+	sunkPrice, billed units.USD
+	nodeKW            float64
 }
 
 func (l *Line) newSpending(nodes int) units.USD {
+	if l.Metered {
+		return max(0, l.billed-l.sunkPrice*units.USD(cost.HoursPerMonth*l.SunkNodes))
+	}
 	return l.Price * units.USD(cost.HoursPerMonth*max(0, nodes-l.SunkNodes))
 }
 
@@ -67,7 +73,7 @@ func settle(lines []Line) Bill {
 // linesOf returns a line for each pool of a fleet, and then for each of today's that it no longer has.
 func linesOf(pools, today []results.Pool) (lines []Line, err error) {
 	priceOf := func(pool results.Pool) units.USD {
-		if pool.Price == nil && pool.Nodes > 0 && err == nil {
+		if pool.Price == nil && pool.Nodes+pool.Max > 0 && err == nil {
 			err = problem.Problem{Field: "fleet." + pool.Name + ".price", Message: fmt.Sprintf(
 				"is not given, and a plan cannot take it for zero; state the cost of a node-hour, as in --set fleet.%s.price=12.50", pool.Name)}
 		}

@@ -84,7 +84,7 @@ type Quota struct {
 
 func (t *trials) attempt(p point) Attempt {
 	f := t.all[p]
-	a := Attempt{Values: map[string]Value{}, NewSpending: settle(t.lines(p, nil)).New, Replicates: f.seen[own] + f.seen[fresh], Failed: f.failed()}
+	a := Attempt{Values: map[string]Value{}, NewSpending: settle(t.measured(p)).New, Replicates: f.seen[own] + f.seen[fresh], Failed: f.failed()}
 	for path, value := range f.variant.Values {
 		a.Values[path] = Value(value)
 	}
@@ -95,7 +95,7 @@ func (t *trials) fleet(p point) *Fleet {
 	if p == nowhere {
 		return nil
 	}
-	trial, lines := t.all[p], t.lines(p, nil)
+	trial, lines := t.all[p], t.measured(p)
 	f := &Fleet{
 		Attempt: t.attempt(p), Name: t.bare(p).Name, Set: trial.variant.Source.Overrides, Monthly: settle(lines), Exceeds: t.Limits.exceeded(totalsOf(lines)),
 		Checks: trial.checks, Sheds: trial.sheds, Fault: trial.fault, Binds: trial.binding(), Confidence: confidenceOf(trial.checks),
@@ -103,7 +103,7 @@ func (t *trials) fleet(p point) *Fleet {
 	if t.Limits.PowerKW != nil {
 		f.PowerKW = new(totalsOf(lines).kW)
 	}
-	f.Pools = slices.DeleteFunc(lines, func(l Line) bool { return l.Nodes+l.Today == 0 })
+	f.Pools = slices.DeleteFunc(lines, func(l Line) bool { return l.Nodes+l.Today+l.Max == 0 && l.billed == 0 })
 	written, planned := t.allowances(p)
 	for i, a := range planned {
 		f.Quotas = append(f.Quotas, Quota{a.Kind, a.Name, a.Flavor, string(a.Resource), a.Term, written[i].Amount.String(), a.Amount.String()})

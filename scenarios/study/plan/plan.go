@@ -36,7 +36,7 @@ type Plan struct {
 	Fleets  int `json:"fleets"`
 	Allowed int `json:"fleets_within_limits"`
 	Runs    int `json:"runs"`
-	// Today is the scenario as written, unless that lacks a price.
+	// Today is the scenario as written, unless that lacks a price or costs depend on runs.
 	Today *Bill `json:"monthly_today"`
 	// Best is that of the first answer.
 	Best        *Fleet               `json:"best"`
@@ -91,7 +91,7 @@ func (q *Question) Solve(ctx context.Context, runner *study.Runner) (*Plan, erro
 			p.Allowed++
 		}
 	}
-	if lines, err := linesOf(s.today.Pools, s.today.Pools); err == nil {
+	if lines, err := linesOf(s.today.Pools, s.today.Pools); err == nil && !s.metered {
 		p.Today = new(settle(lines))
 	}
 	for _, growth := range q.Growth {
@@ -134,6 +134,9 @@ func (t *trials) begin(probes int) (*search, error) {
 }
 
 func (t *trials) answer(probes int) (Answer, error) {
+	if t.metered {
+		return t.answerByRuns()
+	}
 	a := Answer{Growth: t.growth}
 	s, err := t.begin(probes)
 	if err != nil {

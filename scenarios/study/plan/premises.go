@@ -58,7 +58,7 @@ func (s *space) rivalModels() []string {
 	counts := func(p point) map[string]int {
 		gpus := map[string]int{}
 		for _, line := range s.lines(p, nil) {
-			gpus[line.GPU] += line.Nodes * line.GPUs
+			gpus[line.GPU] += max(line.Nodes, line.Max) * line.GPUs
 		}
 		return gpus
 	}

@@ -34,7 +34,9 @@ type space struct {
 	sizes    []sizeAxis
 	families []family
 	// allowed marks the fleets within the limits.
-	allowed     []bool
+	allowed []bool
+	// metered says that some fleets' costs depend on their runs. They are then ranked by what is fixed.
+	metered     bool
 	assumptions []results.Assumption
 }
 
@@ -86,6 +88,10 @@ func newSpace(ctx context.Context, q *Question, table policies.Table) (_ *space,
 			return nil, err
 		}
 	}
+	if s.metered && s.grid*len(s.families) > mostMeteredFleets {
+		return nil, problem.Newf("over %s fleets is the limit where an autoscaler, sites or changing prices make cost depend on the run, since each may have to be tried; give ranges a step, as in 8..64:4",
+			humanize.Comma(mostMeteredFleets))
+	}
 	s.price()
 	return s, s.checkNodePower()
 }
@@ -111,9 +117,6 @@ func (s *space) addFamily(choices []int, table policies.Table) (err error) {
 	if f.sketch, err = scenarios.LoadSketch(s.bare(top).Source, table); err != nil {
 		return err
 	}
-	if f.sketch.Autoscaler != policies.None {
-		return problem.Problem{Field: "policy.autoscaler", Message: "makes a fleet's cost depend on its run, so a plan cannot rank fleets by price; use sweep"}
-	}
 	for axis, size := range s.sizes {
 		smaller, err := scenarios.LoadSketch(s.bare(s.moved(top, axis, -len(size.nodes))).Source, table)
 		if err != nil {
@@ -130,7 +133,10 @@ func (s *space) addFamily(choices []int, table policies.Table) (err error) {
 		return err
 	}
 	for i, pool := range f.sketch.Pools {
-		if s.Limits.PowerKW == nil || pool.Nodes == 0 {
+		// With fewer nodes than its largest fleet has, a pool may have room to grow.
+		f.lines[i].Max = f.sketch.Fleet.Pools[i].Max
+		f.lines[i].Metered = f.lines[i].Max > 0 || pool.Varies || pool.Capacity == "spot" && f.sketch.Autoscaler != policies.None
+		if s.metered = s.metered || f.lines[i].Metered || pool.Site != ""; s.Limits.PowerKW == nil || pool.Nodes+pool.Max == 0 {
 			continue
 		}
 		var assumed []results.Assumption
@@ -186,7 +192,7 @@ type totals struct {
 func totalsOf(lines []Line) (t totals) {
 	for i := range lines {
 		l, nodes := &lines[i], float64(lines[i].Nodes)
-		t = totals{t.spending + float64(l.newSpending(l.Nodes)), t.worth + nodes*float64(l.Price), t.kW + nodes*l.nodeKW, t.gpus + nodes*float64(l.GPUs), t.nodes + l.Nodes}
+		t = totals{t.spending + float64(l.newSpending(l.Nodes)), t.worth + nodes*float64(l.Price), t.kW + float64(max(l.Nodes, l.Max))*l.nodeKW, t.gpus + nodes*float64(l.GPUs), t.nodes + l.Nodes}
 	}
 	t.spending, t.worth, t.kW = rounded(t.spending), rounded(t.worth), rounded(t.kW)
 	return t
