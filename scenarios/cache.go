@@ -14,7 +14,6 @@ import (
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/strictyaml"
 	"github.com/rackcast/rackcast/policies"
-	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim/results"
 	"github.com/rackcast/rackcast/traces"
 )
@@ -91,7 +90,7 @@ func (c *Cache) readTrace(ctx context.Context, path string, options traces.Optio
 	if err != nil {
 		return jobs, "", err
 	}
-	key = fmt.Sprintf("%q %s %q %s %t", path, digest, options.Format, options.Timezone, options.Timeless)
+	key = fmt.Sprintf("%q %s %q %s %t %q", path, digest, options.Format, options.Timezone, options.Timeless, options.Columns)
 	jobs, err = c.read.get(key, read)
 	return jobs, key, err
 }
@@ -165,7 +164,6 @@ func (m *memo[T]) trim(most, fewest int, weigh func(T) int) {
 
 // digest hashes all that determines a scenario's runs, but for the replicate and the program.
 func (l *loader) digest(s *Scenario) string {
-	overrides := slices.DeleteFunc(slices.Clone(l.source.Overrides), func(override string) bool { return !manifests.IsOverride(override) })
 	parts := []string{s.Name, l.Canonical("", "study"), l.manifests.Digest, l.loadGPUs.String(), fmt.Sprint(s.Inputs.Models)}
 	for _, name := range l.named {
 		digest, err := l.cache.digestOf(l.resolve(name))
@@ -173,6 +171,6 @@ func (l *loader) digest(s *Scenario) string {
 		parts = append(parts, digest)
 	}
 	// Remarks tell of the files in a folder of manifests that were not read.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", parts, overrides, l.manifestRemarks))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", parts, l.manifestOverrides(), l.manifestRemarks))
 	return hex.EncodeToString(sum[:])
 }

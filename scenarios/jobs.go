@@ -21,12 +21,16 @@ import (
 
 const maxWorkloadEntries = 1000
 
-// workloadEntry is one source of jobs: a trace or a generator.
+// workloadEntry is one source of jobs: a trace, a generator or a manifest.
 type workloadEntry struct {
 	Trace      string             `yaml:"trace"`
 	Format     string             `yaml:"format"`
+	Columns    traces.Columns     `yaml:"columns"`
 	Generate   *traces.Generator  `yaml:"generate"`
 	Transforms []traces.Transform `yaml:"transforms"`
+	Listing    listing            `yaml:",inline"`
+
+	listed []listedJob
 }
 
 // checkWorkload reports all that can be known without reading a trace.
@@ -41,13 +45,17 @@ func (l *loader) checkWorkload() {
 	for i, entry := range l.file.Workload {
 		path := fmt.Sprint("workload.", i)
 		switch isTrace, isGenerated := l.Has(path+".trace"), l.Has(path+".generate"); {
+		case l.checkListing(path, &entry.Listing):
 		case isTrace == isGenerated:
-			l.Addf(path, "needs either trace, with a file, or generate, with its settings or {}")
+			l.Addf(path, "needs either trace, with a file, or generate, with its settings or {}, or manifest, with a file and a duration")
 		case isTrace:
 			l.exists(path+".trace", entry.Trace)
+			l.checkColumns(path, &entry)
 			if entry.Format != "" && !slices.Contains(traces.Formats(), entry.Format) {
 				l.Addf(path+".format", "%s", problem.Unknown("trace format", entry.Format, traces.Formats()))
 			}
+		case len(entry.Columns) > 0:
+			l.Addf(path+".columns", "goes with trace, not with generate")
 		case entry.Format != "":
 			l.Addf(path+".format", "goes with trace, not with generate")
 		}
@@ -56,6 +64,16 @@ func (l *loader) checkWorkload() {
 		}
 		for j := range entry.Transforms {
 			addBelow(l.Document, fmt.Sprint(path, ".transforms.", j), entry.Transforms[j].Validate())
+		}
+	}
+}
+
+// checkColumns also notes the files that are read with a trace, on which the scenario depends as much.
+func (l *loader) checkColumns(path string, entry *workloadEntry) {
+	addBelow(l.Document, path+".columns", entry.Columns.Validate())
+	for _, name := range traces.Companions(entry.Trace) {
+		if _, err := os.Stat(l.resolve(name)); err == nil {
+			l.named = append(l.named, name)
 		}
 	}
 }
@@ -90,11 +108,20 @@ func (l *loader) place(path string, err error) {
 
 // jobs gives the scenario its workload, unless that has problems.
 func (l *loader) jobs(ctx context.Context, s *Scenario, zone *time.Location) {
-	var entries []entryTable
-	for i := range l.file.Workload {
-		if entry := l.entryJobs(ctx, i, gpusOf(&s.Fleet), zone); entry.table != nil {
+	entries := make([]entryTable, len(l.file.Workload))
+	for i := range entries {
+		if l.file.Workload[i].listed == nil {
+			entries[i] = l.entryJobs(ctx, i, gpusOf(&s.Fleet), zone)
+		}
+	}
+	others, ids := clockOf(entries, zone), map[string]int{}
+	for i := range entries {
+		if l.file.Workload[i].listed != nil && l.err() == nil {
+			entries[i] = l.listedJobs(ctx, s, i, others, ids)
+		}
+		if entry := entries[i]; entry.table != nil {
 			l.checkJobs(fmt.Sprint("workload.", i), entry.table, &s.Fleet)
-			entries, s.Inputs.Workload = append(entries, entry), append(s.Inputs.Workload, entry.source)
+			s.Inputs.Workload = append(s.Inputs.Workload, entry.source)
 		}
 	}
 	if l.err() != nil {
@@ -124,7 +151,7 @@ func (l *loader) entryJobs(ctx context.Context, i int, fleetGPUs units.Milli, zo
 			l.remarks = appendNew(l.remarks, fmt.Sprintf("The generated load is a share of %s in every variant, so that all meet the same demand.", counted(l.loadGPUs.Float(), "GPU")))
 		}
 	} else {
-		if jobs.madeJobs, jobs.key, err = l.cache.readTrace(ctx, l.resolve(entry.Trace), traces.Options{Format: entry.Format, Timezone: zone, Timeless: l.source.Timeless}); err != nil {
+		if jobs.madeJobs, jobs.key, err = l.cache.readTrace(ctx, l.resolve(entry.Trace), traces.Options{Format: entry.Format, Columns: entry.Columns, Timezone: zone, Timeless: l.source.Timeless}); err != nil {
 			l.place(path+".trace", err)
 			return entryTable{}
 		}

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/rackcast/rackcast/models/units"
 )
@@ -15,18 +14,24 @@ import (
 // clockSpan matches the way Slurm (1-02:30:00), pandas (1 days 02:30:00) and spreadsheets (26:30:00) write a duration.
 var clockSpan = regexp.MustCompile(`^(?:(\d+)(?:-| days?,? ))?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$`)
 
+// isoSpan matches a duration of ISO 8601 that has no months or years, as pandas writes it in JSON.
+var isoSpan = regexp.MustCompile(`^P(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?$`)
+
 func parseSpan(text string) (units.Time, error) {
 	if span, ok := plainSeconds(text); ok {
 		return span, nil
 	}
-	if strings.IndexByte(text, ':') < 0 {
+	pattern := clockSpan
+	if len(text) > len("PT") && text[0] == 'P' {
+		pattern = isoSpan
+	} else if strings.IndexByte(text, ':') < 0 {
 		return units.ParseSpan(text)
 	}
-	parts := clockSpan.FindStringSubmatch(text)
+	parts := pattern.FindStringSubmatch(text)
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a duration; write seconds, 2h30m or hours:minutes:seconds", text)
 	}
-	return units.ParseSpan("0" + parts[1] + "d" + parts[2] + "h" + parts[3] + "m" + parts[4] + "s")
+	return units.ParseSpan("0" + parts[1] + "d0" + parts[2] + "h0" + parts[3] + "m0" + parts[4] + "s")
 }
 
 // plainSeconds is a short cut for nearly every time in a large trace: up to nine digits and six decimals.
@@ -48,63 +53,13 @@ func plainSeconds(text string) (units.Time, bool) {
 	return span * unit, i == len(text)
 }
 
-// instant is a date, as the time since 1970, or else an offset from an unstated zero.
-type instant struct {
-	at    units.Time
-	dated bool
-}
-
-var (
-	dateLayouts = func() (layouts []string) {
-		for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT", " -0700 MST"} {
-			layouts = append(layouts, "2006-01-02T15:04:05"+zone, "2006-01-02 15:04:05"+zone, "2006-01-02T15:04"+zone, "2006-01-02 15:04"+zone)
-		}
-		for _, day := range []string{"2006-1-2", "2006/1/2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "Jan 2, 2006", "2 January 2006", "January 2, 2006"} {
-			layouts = append(layouts, day, day+" 15:04:05", day+" 15:04", day+" 3:04:05 PM", day+" 3:04 PM")
-		}
-		return layouts
-	}()
-	dayOrMonthFirst = regexp.MustCompile(`^\d\d?[/-]\d\d?[/-]\d\d`)
-)
-
-// calendar reads instants, trying first the layout that last worked.
-type calendar struct {
-	zone   *time.Location
-	layout string
-}
-
-func (c *calendar) parse(text string) (instant, error) {
-	if c.layout != "" {
-		if date, ok := c.parseAs(c.layout, text); ok {
-			return date, nil
-		}
+// parseAmount reads a number of zero or more.
+func parseAmount(text string) (float64, error) {
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(number >= 0 && number <= math.MaxInt64) {
+		return 0, fmt.Errorf("%q is not a number of zero or more", text)
 	}
-	offset, err := parseSpan(text)
-	if err == nil {
-		return instant{at: offset}, nil
-	}
-	for _, layout := range dateLayouts {
-		if date, ok := c.parseAs(layout, text); ok {
-			c.layout = layout
-			return date, nil
-		}
-	}
-	if _, notNumber := strconv.ParseFloat(text, 64); notNumber == nil {
-		return instant{}, err
-	}
-	if dayOrMonthFirst.MatchString(text) {
-		return instant{}, fmt.Errorf("dates like %q may have the day or the month first; write the year first, as in 2025-04-03 14:30:00", text)
-	}
-	return instant{}, fmt.Errorf("%q is not a time; write seconds, a duration such as 2h30m or a date such as 2025-04-03T14:30:00Z", text)
-}
-
-func (c *calendar) parseAs(layout, text string) (instant, bool) {
-	zone := c.zone
-	if strings.HasSuffix(layout, "UTC") || strings.HasSuffix(layout, "GMT") { // In a layout these are plain words.
-		zone = time.UTC
-	}
-	date, err := time.ParseInLocation(layout, text, zone)
-	return instant{units.Time(date.UnixMicro()), true}, err == nil
+	return number, nil
 }
 
 // parseWhole reads a whole number, which may be written 4.0.

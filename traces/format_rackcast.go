@@ -21,6 +21,8 @@ var ownFormat = format{
 	},
 	unused: []string{"__index_level_0__"}, // What pandas calls an index in Parquet.
 	bind:   bindOwn,
+
+	whyRequired: ", unless columns maps other names to them",
 }
 
 func bindOwn(l *loader) func() {

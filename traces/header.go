@@ -23,11 +23,18 @@ type format struct {
 	changes []string
 	// timeless, if set, reads the same files for their requests alone.
 	timeless *format
+	// storage, if set, is how a file of no telling extension is stored, and headless the columns of a CSV file with no header.
+	storage  tabular.Format
+	headless []string
+	// fileName, if set, is a part of a file's name that tells the format where its contents cannot.
+	fileName string
+	// anyHeader leaves it to bind to check the columns.
+	anyHeader bool
 	// bind looks up its columns and returns the function that adds the loader's current row.
 	bind func(*loader) func()
 }
 
-var formats = []*format{&ownFormat, &philly, &alcf, &alibaba2023}
+var formats = []*format{&ownFormat, &philly, &alcf, &alibaba2023, &alibaba2020, &phillyLog, &helios, &acme, &swf}
 
 // Formats lists the names that Options.Format may have.
 func Formats() []string {
@@ -35,7 +42,7 @@ func Formats() []string {
 	for i, f := range formats {
 		list[i] = f.name
 	}
-	return list
+	return append(list, sacctFormat) // It is no table, and has its own reader.
 }
 
 func (f *format) read() []string    { return slices.Concat(f.required, f.optional) }
@@ -69,6 +76,9 @@ func columnName(cell string) string {
 
 // checkHeader returns what keeps f from reading a table, and a remark on the columns that it would ignore.
 func (f *format) checkHeader(header []string) (problems problem.List, remark string) {
+	if f.anyHeader {
+		return nil, ""
+	}
 	var absent, ignored []string
 	for _, name := range f.read() {
 		if !slices.Contains(header, name) {

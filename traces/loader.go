@@ -2,6 +2,7 @@ package traces
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -24,7 +25,16 @@ const (
 type loader struct {
 	*builder
 	calendar
+	ctx    context.Context
 	header []string
+	// aliases has the file's own names for the columns of a mapping.
+	aliases map[string]string
+	// statedClock and statedDuration say that a mapping gave those columns their units.
+	statedClock, statedDuration bool
+	// tag is the file's Tag.
+	tag func(key string) string
+	// fatal is what kept a format from binding.
+	fatal error
 	// users is the column named user, which means the same in every format.
 	users  column
 	source results.Source
@@ -32,6 +42,8 @@ type loader struct {
 	// firstTimeLine is the line that settled whether times are dates.
 	firstTimeLine int
 	firstTime     string
+	// doubtLine is that of the calendar's doubtful date.
+	doubtLine int
 
 	cells []string
 	line  int
@@ -94,7 +106,10 @@ func required[T any](l *loader, c column, parse func(string) (T, error)) (value 
 
 // parseTime reads an instant on the file's one clock.
 func (l *loader) parseTime(text string) (units.Time, error) {
-	when, err := l.parse(text)
+	when, err := l.parseNext(text)
+	if l.doubtLine == 0 && l.doubtful != "" {
+		l.doubtLine = l.line
+	}
 	switch {
 	case err != nil:
 	case l.firstTimeLine == 0:
@@ -155,7 +170,7 @@ func (l *loader) remark(text string) { l.remarks = append(l.remarks, l.source.Na
 func (l *loader) fail(field, format string, args ...any) {
 	if !l.bad {
 		l.bad = true
-		l.failAt(l.line, field, format, args...)
+		l.failAt(l.line, cmp.Or(l.aliases[field], field), format, args...)
 	}
 }
 
@@ -183,6 +198,7 @@ func (l *loader) finish() (*Table, error) {
 	l.lines.seal()
 	l.checkIDs()
 	l.checkSerialDates()
+	l.checkMilliseconds()
 	switch {
 	case l.faults > 0:
 		return nil, l.err()
@@ -204,8 +220,27 @@ func (l *loader) finish() (*Table, error) {
 func (l *loader) checkSerialDates() {
 	const year2010, year2050, tenYears = 40179 * units.Second, 54789 * units.Second, 3650 * units.Second
 	_, notBare := strconv.ParseFloat(l.firstTime, 64)
-	if span := l.latest - l.earliest; notBare == nil && l.earliest >= year2010 && l.latest < year2050 && span > 0 && span < tenYears {
+	if span := l.latest - l.earliest; notBare == nil && !l.statedClock && l.earliest >= year2010 && l.latest < year2050 && span > 0 && span < tenYears {
 		l.failAt(l.firstTimeLine, "", "times such as %s could be seconds or a spreadsheet's days; save dates as 2025-04-03 14:30:00, or write %[1]ss", l.firstTime)
+	}
+}
+
+// checkMilliseconds refuses durations that look as pandas writes them in JSON, beside its dates: in milliseconds, with no unit.
+func (l *loader) checkMilliseconds() {
+	if !l.fineEpoch || l.statedDuration || l.rows == 0 {
+		return
+	}
+	const how = "write dates and durations with date_format=\"iso\", or give the unit, as in columns: {duration: duration in ms}"
+	longest := units.Time(0)
+	for row := range l.rows {
+		duration := units.Time(l.duration.at(row))
+		if longest = max(longest, duration); duration%(1000*units.Second) != 0 {
+			l.remark("times are read as parts of a second since 1970, but durations as seconds; if that is wrong, " + how)
+			return
+		}
+	}
+	if longest > 0 {
+		l.failAt(l.firstTimeLine, "", "times are in parts of a second since 1970, so the durations, all multiples of 1,000, could be seconds or milliseconds; %s", how)
 	}
 }
 

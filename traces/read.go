@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rackcast/rackcast/internal/problem"
@@ -22,28 +24,53 @@ type Options struct {
 	Timezone *time.Location
 	// Timeless takes a pod list's every pod, and none of their times.
 	Timeless bool
+	// Columns, if there are any, take the place of a format's.
+	Columns Columns
 }
 
 // Read loads the trace at path. Faults in it are problem.Problem errors; lesser things are in the table's Remarks.
 func Read(ctx context.Context, path string, options Options) (*Table, results.Source, error) {
-	named := slices.Index(Formats(), options.Format)
-	if options.Format != "" && named < 0 {
+	if options.Format == sacctFormat || options.Format == "" && holdsSacct(path) {
+		return readSacct(ctx, path, options.Timezone)
+	}
+	if options.Format != "" && !slices.Contains(Formats(), options.Format) {
 		return nil, results.Source{}, problem.Problem{File: path, Message: problem.Unknown("trace format", options.Format, Formats())}
 	}
-	var expected []string
-	for _, f := range formats {
-		expected = append(expected, f.columns()...)
+	if problems := options.Columns.Validate(); len(problems) > 0 {
+		return nil, results.Source{}, problems.Err()
 	}
-	file, err := tabular.Open(path, expected...)
+	return read(ctx, path, options, 0)
+}
+
+// hintsFor returns how to open a trace, and its format if that is named.
+func hintsFor(path string, options Options) (hints tabular.Hints, named *format) {
+	hints.Expected = options.Columns.names()
+	for _, f := range formats {
+		if hints.Expected = append(hints.Expected, f.columns()...); f.name == options.Format {
+			named = f
+		}
+		if f.name == options.Format || options.Format == "" && f.fileName != "" && strings.Contains(filepath.Base(path), f.fileName) {
+			hints.Format, hints.Header = f.storage, f.headless
+		}
+	}
+	return hints, named
+}
+
+// read is Read for a file whose dates are known not to be in some orders.
+func read(ctx context.Context, path string, options Options, ruledOut orders) (*Table, results.Source, error) {
+	hints, f := hintsFor(path, options)
+	file, err := tabular.OpenAs(path, hints)
 	if err != nil {
 		return nil, results.Source{}, err
 	}
 	defer func() { _ = file.Close() }() // Nothing was written.
 
 	l := newLoader(path, file.Header(), cmp.Or(options.Timezone, time.UTC))
-	f := recognize(l.header)
-	if named >= 0 {
-		f = formats[named]
+	l.ctx, l.tag, l.ruledOut = ctx, file.Tag, ruledOut
+	if len(options.Columns) > 0 {
+		f = mappedFormat(options.Columns)
+	} else if f == nil {
+		f = recognize(l.header)
 	}
 	if options.Timeless && f.timeless != nil {
 		f = f.timeless
@@ -62,8 +89,18 @@ func Read(ctx context.Context, path string, options Options) (*Table, results.So
 	if remark != "" {
 		l.remark(remark)
 	}
-	if err := l.load(ctx, file, f.bind(l)); err != nil {
+	width := len(l.header) // A mapping changes the header.
+	addRow := f.bind(l)
+	if l.fatal != nil {
+		return nil, l.source, l.fatal
+	}
+	if err := l.load(ctx, file, width, addRow); err != nil {
 		return nil, l.source, err
+	}
+	if err := l.doubt(); err != nil {
+		return nil, l.source, problem.Problem{File: path, Line: l.doubtLine, Message: err.Error() + ", or give their order, as in columns: {submit: submit in dmy}"}
+	} else if l.misread() {
+		return read(ctx, path, options, l.ruledOut)
 	}
 	if notes := file.Notes(); notes > 0 {
 		l.remark(fmt.Sprintf("title or comment lines passed over: %d", notes))
@@ -101,7 +138,7 @@ func (b *rowBatch) last() bool {
 }
 
 // load splits the file into cells on one core while addRow interprets them on another.
-func (l *loader) load(ctx context.Context, file *tabular.Reader, addRow func()) error {
+func (l *loader) load(ctx context.Context, file *tabular.Reader, width int, addRow func()) error {
 	const inFlight = 8
 	full, empty := make(chan *rowBatch, inFlight), make(chan *rowBatch, inFlight)
 	for range inFlight {
@@ -123,7 +160,6 @@ func (l *loader) load(ctx context.Context, file *tabular.Reader, addRow func()) 
 		}
 	}()
 
-	width := len(l.header)
 	for batch := range full {
 		for i, line := range batch.lines {
 			l.startRow(batch.cells[i*width:][:width], line)

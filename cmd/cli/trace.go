@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,8 +20,8 @@ import (
 )
 
 func traceCommand(table policies.Table) *cobra.Command {
-	command := &cobra.Command{Use: "trace", Short: "Describe, convert or generate a job trace"}
-	command.AddCommand(statsCommand(table), convertCommand(table), generateCommand())
+	command := &cobra.Command{Use: "trace", Short: "Describe, convert, generate, fit or fetch a job trace"}
+	command.AddCommand(statsCommand(table), convertCommand(table), generateCommand(), fitCommand(table), fetchCommand())
 	return command
 }
 
@@ -28,11 +29,13 @@ func traceCommand(table policies.Table) *cobra.Command {
 type traceFlags struct {
 	format, timezone string
 	overrides        []string
+	columns          []string
 }
 
 func (f *traceFlags) register(command *cobra.Command) {
 	command.Flags().StringVar(&f.format, "format", "", "the trace's format (default: known by its columns)")
 	command.Flags().StringVar(&f.timezone, "timezone", "", "the zone of dates that name none (default UTC)")
+	command.Flags().StringArrayVar(&f.columns, "column", nil, "where one of our columns is in another table, as in 'duration=runtime in min' (may be repeated)")
 	completeWith(command, "format", traces.Formats())
 	setFlag(command, &f.overrides, "seed=2, if the input is a scenario")
 }
@@ -48,8 +51,8 @@ func (f *traceFlags) read(command *cobra.Command, path string, table policies.Ta
 
 func (f *traceFlags) load(command *cobra.Command, path string, table policies.Table) (*traces.Table, results.Inputs, error) {
 	if isYAML(path) {
-		if f.format != "" || f.timezone != "" {
-			return nil, results.Inputs{}, problem.Newf("--format and --timezone are for a trace file; a scenario has its own")
+		if f.format != "" || f.timezone != "" || len(f.columns) > 0 {
+			return nil, results.Inputs{}, problem.Newf("--format, --column and --timezone are for a trace file; a scenario has its own")
 		}
 		scenario, err := scenarios.Load(command.Context(), scenarios.Source{Path: path, Overrides: f.overrides}, table)
 		if err != nil {
@@ -64,7 +67,15 @@ func (f *traceFlags) load(command *cobra.Command, path string, table policies.Ta
 	if err != nil {
 		return nil, results.Inputs{}, problem.Problem{Field: "--timezone", Message: err.Error()}
 	}
-	jobs, source, err := traces.Read(command.Context(), path, traces.Options{Format: f.format, Timezone: zone})
+	columns := traces.Columns{}
+	for _, text := range f.columns {
+		ours, theirs, found := strings.Cut(text, "=")
+		if ours = strings.TrimSpace(ours); !found || columns[ours] != "" {
+			return nil, results.Inputs{}, problem.Problem{Field: "--column", Message: "write each of our columns once, with = and the table's, as in gpus=num_gpus"}
+		}
+		columns[ours] = strings.TrimSpace(theirs)
+	}
+	jobs, source, err := traces.Read(command.Context(), path, traces.Options{Format: f.format, Timezone: zone, Columns: columns})
 	if err != nil {
 		return nil, results.Inputs{}, err
 	}

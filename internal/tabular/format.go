@@ -16,12 +16,14 @@ const (
 	CSV       Format = "csv"
 	JSONLines Format = "jsonl"
 	Parquet   Format = "parquet"
+	// SWF, the Standard Workload Format, is only read.
+	SWF Format = "swf"
 )
 
 var (
 	extensions = map[string]Format{".csv": CSV, ".jsonl": JSONLines, ".ndjson": JSONLines, ".parquet": Parquet}
 	// People give tables these names too, but would expect other contents of a file that we wrote.
-	readOnlyExtensions = map[string]Format{".tsv": CSV, ".txt": CSV, ".json": JSONLines}
+	readOnlyExtensions = map[string]Format{".tsv": CSV, ".txt": CSV, ".json": JSONLines, ".swf": SWF}
 )
 
 // FormatOf knows a file's format by its extension.

@@ -41,7 +41,7 @@ type csvReader struct {
 	headerCells int
 }
 
-func (r *Reader) startCSV(expected []string) error {
+func (r *Reader) startCSV(hints Hints) error {
 	text, err := r.text()
 	if err != nil {
 		return err
@@ -56,13 +56,17 @@ func (r *Reader) startCSV(expected []string) error {
 	if !bytes.Contains(head, []byte(lineEnd)) { // Excel's "CSV (Macintosh)".
 		lineEnd, text = "\r", transform.NewReader(text, runes.Map(returnToNewline))
 	}
-	above, separator := findHeader(strings.Split(string(head), lineEnd), expected)
+	above, separator, named := findHeader(strings.Split(string(head), lineEnd), hints.Expected)
 
 	c := &csvReader{Reader: r, limiter: rowLimiter{Reader: text}}
 	c.text = bufio.NewReaderSize(&c.limiter, bufferBytes)
 	c.parser = newParser(c.text, separator)
 	// Trimming matters to the parser only before a quote, and costs a tenth of its time.
 	c.parser.TrimLeadingSpace = c.parser.TrimLeadingSpace && bytes.Contains(head, []byte(string(separator)+" "))
+	if !named && hints.Header != nil {
+		r.header, r.next, c.headerCells = hints.Header, c.row, len(hints.Header)
+		return nil
+	}
 	for range above {
 		if _, err := c.takeLine(); err != nil {
 			return err
@@ -91,7 +95,7 @@ func newParser(text io.Reader, separator rune) *csv.Reader {
 }
 
 // findHeader returns the first line with two expected names, or else the first with the most names of any kind.
-func findHeader(lines, expected []string) (index int, separator rune) {
+func findHeader(lines, expected []string) (index int, separator rune, named bool) {
 	const searched = 100
 	separator = ','
 	widest := 0
@@ -108,7 +112,7 @@ func findHeader(lines, expected []string) (index int, separator rune) {
 				}
 			}
 			if known >= 2 {
-				return i, candidate
+				return i, candidate, true
 			}
 			// A later line wins only over a title of one cell: a wider row is ragged, not a header.
 			if width > widest && (widest < 2 || i == index) {
@@ -116,7 +120,7 @@ func findHeader(lines, expected []string) (index int, separator rune) {
 			}
 		}
 	}
-	return index, separator
+	return index, separator, false
 }
 
 // filled returns the length of a row without its trailing empty cells.

@@ -16,6 +16,9 @@ type jsonReader struct {
 	decoder *jsontext.Decoder
 	columns map[string]int
 	cells   []string
+	// spread is set for an array of objects, or objects that span lines. The decoder then reads the file itself.
+	spread  *lineCounter
+	inArray bool
 }
 
 // startJSON reads the whole file once for its keys, since any row may bring a new one.
@@ -49,9 +52,22 @@ func (j *jsonReader) rewind() error {
 		return err
 	}
 	text, err := j.text()
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewReaderSize(text, bufferBytes)
+	head, failed := buffered.Peek(bufferBytes)
+	text = buffered
+	if failed != nil { // Peek has taken the error, which must still come after what was read.
+		text = io.MultiReader(bytes.NewReader(head), failing{failed})
+	}
+	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	j.lines, j.line = bufio.NewScanner(text), 0
 	j.lines.Buffer(make([]byte, bufferBytes), maxRowBytes)
-	return err
+	if j.inArray = bytes.HasPrefix(first, []byte("[")); j.inArray || string(bytes.TrimSpace(first)) == "{" {
+		return j.startSpread(text)
+	}
+	return nil
 }
 
 func (j *jsonReader) nextLine() ([]byte, error) {
@@ -60,24 +76,20 @@ func (j *jsonReader) nextLine() ([]byte, error) {
 			return line, nil
 		}
 	}
-	switch err := j.lines.Err(); {
-	case err == nil:
-		return nil, io.EOF
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, errLongRow
-	default:
-		return nil, err
-	}
+	return nil, scanEnd(j.lines)
 }
 
 // object visits the members on the next line.
 func (j *jsonReader) object(visit func(column int, value jsontext.Value)) error {
+	if j.spread != nil {
+		return j.spreadObject(visit)
+	}
 	line, err := j.nextLine()
 	if err != nil {
 		return err
 	}
 	if line[0] != '{' {
-		return j.badRow("JSON Lines has one {...} object on each line, with no array around them")
+		return j.badRow("JSON Lines has one {...} object on each line")
 	}
 	j.current = *bytes.NewBuffer(line)
 	j.decoder.Reset(&j.current)

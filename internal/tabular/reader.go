@@ -51,12 +51,27 @@ type Reader struct {
 
 // Open reads the header of a table. Names of columns to expect, if given, tell a CSV file's header from a title above it.
 func Open(path string, expected ...string) (*Reader, error) {
+	return OpenAs(path, Hints{Expected: expected})
+}
+
+// Hints say what a file may not say of itself.
+type Hints struct {
+	// Expected are Open's.
+	Expected []string
+	// Header, if given, is that of a CSV file in which no line has the expected names.
+	Header []string
+	// Format, if given, is that of a file whose extension names none, or is .txt.
+	Format Format
+}
+
+// OpenAs is Open with hints.
+func OpenAs(path string, hints Hints) (*Reader, error) {
 	r := &Reader{path: path}
 	var err error
 	if r.file, err = os.Open(path); err != nil {
 		return nil, r.placed(err)
 	}
-	if err = r.start(expected); err == nil && len(r.header) > maxColumns {
+	if err = r.start(hints); err == nil && len(r.header) > maxColumns {
 		err = errWide
 	}
 	if err != nil {
@@ -66,7 +81,7 @@ func Open(path string, expected ...string) (*Reader, error) {
 	return r, nil
 }
 
-func (r *Reader) start(expected []string) error {
+func (r *Reader) start(hints Hints) error {
 	info, err := r.file.Stat()
 	switch {
 	case err != nil:
@@ -76,13 +91,18 @@ func (r *Reader) start(expected []string) error {
 	case info.Mode().IsRegular() && info.Size() == 0:
 		return errEmpty
 	}
-	var format Format
-	if format, r.gzipped, err = formatOf(r.path, readOnlyExtensions); err != nil {
+	format, gzipped, err := formatOf(r.path, readOnlyExtensions)
+	name := strings.TrimSuffix(strings.ToLower(r.path), ".gz")
+	if r.gzipped = gzipped; hints.Format != "" && (err != nil || strings.HasSuffix(name, ".txt")) {
+		format, r.gzipped = hints.Format, len(name) < len(r.path)
+	} else if err != nil {
 		return err
 	}
 	switch format {
 	case CSV:
-		return r.startCSV(expected)
+		return r.startCSV(hints)
+	case SWF:
+		return r.startSWF()
 	case JSONLines:
 		return r.startJSON()
 	default:

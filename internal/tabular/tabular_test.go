@@ -187,7 +187,7 @@ func TestBadFiles(t *testing.T) {
 		{"t.jsonl", "{\"a\":1}\n{\"a\":", "t.jsonl:2: the line is not one whole JSON object"},
 		{"t.jsonl", `{"a":1,"a":2}`, "duplicate"},
 		{"t.jsonl", `{"a":1}{"a":2}`, "something follows"},
-		{"t.json", `[{"a":1}]`, "no array"},
+		{"t.json", `[{"a":1},2]`, "an array of {...} objects"},
 		{"t.parquet", "a,b\n1,2\n", "not a Parquet file"},
 	} {
 		_, err := readAll(save(t, c.name, []byte(c.content)))

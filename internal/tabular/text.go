@@ -1,0 +1,37 @@
+package tabular
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ReadText gives read the text of a file that is no table, unzipped if its name ends in .gz. It places read's error in the file.
+func ReadText(path string, read func(io.Reader) error) (err error) {
+	r := &Reader{path: path, gzipped: strings.HasSuffix(strings.ToLower(path), ".gz")}
+	if r.file, err = os.Open(path); err != nil {
+		return r.placed(err)
+	}
+	content, err := r.content()
+	if err == nil {
+		err = read(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
+	}
+	if err = errors.Join(err, r.Close()); err != nil {
+		return r.placed(err)
+	}
+	return nil
+}
+
+// Head returns the start of a file's text, by which to know what it holds.
+func Head(path string) (string, error) {
+	var head []byte
+	err := ReadText(path, func(text io.Reader) (err error) {
+		head, err = io.ReadAll(io.LimitReader(text, bufferBytes))
+		return err
+	})
+	return string(head), err
+}
