@@ -25,6 +25,8 @@ type Scenario struct {
 	Seed uint64
 	// Recorded says that some of the workload is a trace, which replicates after the first redraw.
 	Recorded bool
+	// Transforms counts those of each entry of the workload.
+	Transforms []int
 	// Digest, if a Cache loaded the scenario, is a hash of all its inputs. Its replicates share it.
 	Digest string
 	// Horizon, if not zero, closes the window and ends arrivals. Warmup is part of it.
@@ -154,7 +156,7 @@ func (l *loader) record(s *Scenario, pools []pool) {
 	}
 	inputs.Assumptions = append(l.assumptions(pools, asked), slices.Concat(l.listPrices(pools), s.Policy.Assumptions(), l.modelled)...)
 	for _, entry := range l.file.Workload {
-		if entry.Generate != nil {
+		if s.Transforms = append(s.Transforms, len(entry.Transforms)); entry.Generate != nil {
 			for _, assumption := range entry.Generate.Assumptions() {
 				inputs.Assumptions = appendNew(inputs.Assumptions, assumption)
 			}
