@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -46,6 +47,13 @@ type Request struct {
 	NodeSelector string
 	// Tolerations are each key[=value][:effect].
 	Tolerations []string
+	// PodSets, if any, say how pods of different sizes share the totals, largest first. Pods is then 0.
+	PodSets []PodSet
+	// PodTemplate is a word by which a scenario's templates and classes can pick it.
+	PodTemplate string
+	// Unfinished says that its duration is a lower bound, and Busy how hard its GPUs really worked.
+	Unfinished bool
+	Busy       Busy
 }
 
 // appendKey appends bytes that are equal only for equal requests.
@@ -61,6 +69,7 @@ func (r *Request) appendKey(key []byte) []byte {
 			key = appendSized(key, text)
 		}
 	}
+	key = strconv.AppendBool(append(appendSized(appendSized(key, spellPodSets(r.PodSets)), r.PodTemplate), byte(r.Busy)), r.Unfinished)
 	if len(r.Extended) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(r.Extended)) {
 			key = binary.AppendVarint(appendSized(key, name), r.Extended[name])
@@ -104,6 +113,7 @@ func (r *Request) check() problem.List {
 			}
 		}
 	}
+	r.checkPodSets(&problems)
 	if r.NodeSelector != "" {
 		if _, err := labels.Parse(r.NodeSelector); err != nil {
 			problems.Addf("node_selector", "%q is not a label selector such as tier=training,zone in (a,b): %v", r.NodeSelector, err)

@@ -1,0 +1,465 @@
+package traces
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/tabular"
+	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/sim/results"
+)
+
+const (
+	sacctFormat = "sacct"
+	// mostWaiting bounds the records made for arrays that have not started, each of which is one row.
+	mostWaiting = 1_000_000
+)
+
+// Sacct gathers the jobs in the output of Slurm's sacct, from any number of files.
+type Sacct struct {
+	// Zone is that of times which name none.
+	Zone *time.Location
+	// Cluster, if given, picks one of several. Fields name the columns of output with no header.
+	Cluster, Fields string
+	// Priorities has that of each QOS.
+	Priorities map[string]int32
+
+	history  History
+	clock    slurmClock
+	attempts []attempt
+	requests map[string]*Request
+	spelling []byte
+	names    names
+	clusters []string
+	shared   map[*Request]bool
+	hasGPUs  bool // Whether a file had a column that could tell.
+	// Counts of rows.
+	steps, elsewhere, strays int
+}
+
+// attempt is a row that is about a job.
+type attempt struct {
+	Record
+	pending bool
+	// last is whether its state is one from which Slurm does not requeue by itself.
+	last     bool
+	deferred bool
+}
+
+// sacctFile reads the rows of one file.
+type sacctFile struct {
+	*Sacct
+	// loader lends its reading of cells and its list of faults.
+	*loader
+	id, cluster, user, account, partition, qos, submit, eligible, start, end, state column
+	elapsed, limit                                                                  column
+	sizes                                                                           []column
+	nodes, cpus, memory, allocTRES, reqTRES, allocGRES, reqGRES, nodeList           column
+}
+
+// Read adds a file.
+func (s *Sacct) Read(ctx context.Context, path string) error {
+	return tabular.ReadText(path, func(text io.Reader) error { return s.ReadOpen(ctx, path, text) })
+}
+
+// ReadOpen is Read for a file that is open.
+func (s *Sacct) ReadOpen(ctx context.Context, path string, text io.Reader) error {
+	if s.requests == nil {
+		s.Zone = cmp.Or(s.Zone, time.UTC)
+		s.requests, s.shared, s.clock = map[string]*Request{}, map[*Request]bool{}, slurmClock{calendar{zone: s.Zone}, map[string]units.Time{}}
+		s.history = History{Zone: s.Zone, Source: results.Source{Name: path, Format: sacctFormat}}
+	}
+	rows, err := openSacct(path, text, s.Fields)
+	if err != nil {
+		return err
+	}
+	f := s.bind(newLoader(path, rows.header, s.Zone))
+	if missing := f.missing(); missing != "" {
+		return rows.problemf("sacct was not asked for %s; run it with --format=%s", missing, SacctFields)
+	}
+	width := len(rows.header)
+	for cells := rows.next(); cells != nil && f.faults <= mostFaultsCounted; cells = rows.next() {
+		switch {
+		case len(cells) == width || len(cells) > width && filledCells(cells) <= width && len(rows.free) == 0:
+			f.add(cells, rows.line)
+		case len(cells) > width && len(rows.free) > 0:
+			f.addMended(rows, cells)
+		case len(cells) < width/2 && slices.Contains(rows.free, width-1):
+			s.strays++
+		default:
+			f.failAt(rows.line, "", "the header has %d fields but this row has %d; if text holds a %s, run sacct with --format=%s", width, len(cells), rows.delimiter, SacctFields)
+		}
+		if s.history.Source.Rows++; s.history.Source.Rows > maxJobs {
+			return rows.problemf("the trace is over the limit of %d rows", maxJobs)
+		} else if s.history.Source.Rows%4096 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return cmp.Or(rows.failure(), f.err())
+}
+
+func filledCells(cells []string) int {
+	n := len(cells)
+	for n > 0 && strings.TrimSpace(cells[n-1]) == "" {
+		n--
+	}
+	return n
+}
+
+func (s *Sacct) bind(l *loader) *sacctFile {
+	first := func(names ...string) column {
+		for _, name := range names {
+			if c := l.column(name); c >= 0 {
+				return c
+			}
+		}
+		return -1
+	}
+	f := &sacctFile{
+		Sacct: s, loader: l, id: first("jobid", "jobidraw"), cluster: first("cluster"), user: first("user", "uid"), account: first("account", "group"),
+		partition: first("partition"), qos: first("qos"), submit: first("submit"), eligible: first("eligible"), start: first("start"), end: first("end"),
+		state: first("state"), elapsed: first("elapsedraw", "elapsed"), limit: first("timelimitraw", "timelimit"),
+		nodes: first("nnodes", "allocnodes", "reqnodes"), cpus: first("ncpus", "alloccpus", "reqcpus"), memory: first("reqmem"),
+		allocTRES: first("alloctres"), reqTRES: first("reqtres"), allocGRES: first("allocgres"), reqGRES: first("reqgres"), nodeList: first("nodelist"),
+	}
+	f.sizes = slices.DeleteFunc([]column{f.nodes, f.cpus, f.memory, f.allocTRES, f.reqTRES, f.allocGRES, f.reqGRES}, func(c column) bool { return c < 0 })
+	s.hasGPUs = s.hasGPUs || max(f.allocTRES, f.reqTRES, f.allocGRES, f.reqGRES) >= 0
+	clear(s.requests) // Another file's cells may mean other things.
+	return f
+}
+
+func (f *sacctFile) missing() string {
+	switch {
+	case f.id < 0:
+		return "JobID"
+	case f.submit < 0:
+		return "Submit"
+	case f.start < 0:
+		return "Start"
+	case max(f.end, f.elapsed) < 0:
+		return "End or Elapsed"
+	case len(f.sizes) == 0:
+		return "AllocTRES"
+	}
+	return ""
+}
+
+// addMended takes the extra cells of a row as part of the first free text with which the row makes sense.
+func (f *sacctFile) addMended(rows *sacctRows, cells []string) {
+	faults, shown := f.faults, len(f.problems)
+	for _, column := range rows.free {
+		f.faults, f.problems = faults, f.problems[:shown]
+		if f.add(rows.mended(cells, column), rows.line); !f.bad {
+			return
+		}
+	}
+}
+
+func (f *sacctFile) add(cells []string, line int) {
+	for i, cell := range cells {
+		if last := len(cell) - 1; last >= 0 && (cell[0] <= ' ' || cell[last] <= ' ') {
+			cells[i] = strings.TrimSpace(cell)
+		}
+	}
+	f.startRow(cells, line)
+	id := required(f.loader, f.id, parseJobID)
+	if strings.Contains(id, ".") {
+		f.steps++
+		return
+	}
+	cluster := f.text(f.cluster)
+	if f.Cluster != "" && cluster != "" && cluster != f.Cluster {
+		f.elsewhere++
+		return
+	}
+
+	a := attempt{Record: Record{
+		Submit: required(f.loader, f.submit, f.clock.parse), Start: optional(f.loader, f.start, f.clock.parse, units.Unknown),
+		End: optional(f.loader, f.end, f.clock.parse, units.Unknown), Duration: optional(f.loader, f.elapsed, parseElapsed, units.Unknown),
+		Limit: optional(f.loader, f.limit, parseTimeLimit, units.Unknown), Request: f.request(), Priority: f.Priorities[f.text(f.qos)],
+	}}
+	if a.Submit == units.Unknown {
+		f.fail("submit", "the job has no time of submission")
+	}
+	eligible := optional(f.loader, f.eligible, f.clock.parse, units.Unknown)
+	if f.bad {
+		return
+	}
+	f.settle(&a, eligible)
+	partition, _, _ := strings.Cut(f.text(f.partition), ",")
+	a.ID, a.Team, a.Queue, a.User = strings.Clone(id), f.name(f.text(f.account)), f.name(partition), f.name(f.text(f.user))
+	if cluster != "" && !slices.Contains(f.clusters, cluster) && len(f.clusters) < mostFaultsShown {
+		f.clusters = append(f.clusters, strings.Clone(cluster))
+	}
+	f.attempts = append(f.attempts, a)
+}
+
+func parseJobID(text string) (string, error) {
+	if text[0]-'0' > 9 || len(text) > maxNameBytes && !strings.Contains(text, "[") {
+		return "", fmt.Errorf("%.60q is not a job's id", text)
+	}
+	return text, nil
+}
+
+func parseElapsed(text string) (units.Time, error)   { return ParseSlurmSpan(text, units.Second) }
+func parseTimeLimit(text string) (units.Time, error) { return ParseSlurmSpan(text, units.Minute) }
+
+func (f *sacctFile) name(text string) string {
+	index := f.names.index(text[:min(len(text), maxNameBytes)])
+	return f.names.list[index]
+}
+
+// settle works out from a row's state and times whether it started, and whether it ended.
+func (f *sacctFile) settle(a *attempt, eligible units.Time) {
+	state, _, _ := strings.Cut(f.text(f.state), " ")
+	switch state {
+	case "PENDING", "PD":
+		a.Start, a.End = units.Unknown, units.Unknown
+	case "RUNNING", "R", "SUSPENDED", "S":
+		a.End = units.Unknown
+	case "CANCELLED", "CA", "DEADLINE", "DL", "REVOKED", "RV":
+		// Older releases give a job that is cancelled as it waits a start, equal to its end.
+		if a.last = true; (a.Duration == 0 || a.Start == a.End) && (f.text(f.allocTRES) == "" || f.text(f.nodeList) == "None assigned") {
+			a.Start = units.Unknown
+		}
+		fallthrough
+	default:
+		a.last = a.last || state == "COMPLETED" || state == "FAILED" || state == "TIMEOUT"
+		if a.End == units.Unknown && a.Start != units.Unknown && a.Duration != units.Unknown && (state != "" || f.end < 0) {
+			a.End = a.Start + a.Duration
+		}
+	}
+	if a.Start == units.Unknown {
+		a.pending, a.Duration = a.End == units.Unknown && !a.last, 0
+		f.history.Now = max(f.history.Now, a.Submit, a.End)
+		return
+	}
+	// A clock that is put back can make local times run backwards.
+	a.Start = max(a.Start, a.Submit)
+	if a.deferred = eligible > a.Submit && eligible <= a.Start; a.deferred {
+		a.Submit = eligible
+	}
+	if a.End != units.Unknown {
+		if a.End = max(a.End, a.Start); a.Duration == units.Unknown {
+			a.Duration = a.End - a.Start
+		}
+		f.history.Now = max(f.history.Now, a.End)
+	} else {
+		f.history.Now = max(f.history.Now, a.Start+max(a.Duration, 0))
+	}
+}
+
+// request remembers requests by their text, since a log repeats a few.
+func (f *sacctFile) request() *Request {
+	f.spelling = f.spelling[:0]
+	for _, c := range f.sizes {
+		f.spelling = appendSized(f.spelling, f.cells[c])
+	}
+	request := f.Sacct.requests[string(f.spelling)]
+	if request == nil {
+		if request = f.parseRequest(); !f.bad {
+			f.Sacct.requests[string(f.spelling)] = request
+		}
+	}
+	return request
+}
+
+func (f *sacctFile) parseRequest() *Request {
+	l := f.loader
+	asked, held := optional(l, f.reqTRES, ParseTRES, TRES{}), optional(l, f.allocTRES, ParseTRES, TRES{})
+	t := held
+	if f.text(f.allocTRES) == "" {
+		t = asked
+	}
+	t.Nodes = cmp.Or(t.Nodes, optional(l, f.nodes, func(text string) (int64, error) {
+		fewest, _, _ := strings.Cut(text, "-") // A job that waits may give a range.
+		return parseSlurmCount(fewest)
+	}, 0))
+	t.CPUs = cmp.Or(t.CPUs, optional(l, f.cpus, parseSlurmCount, 0))
+	if t.Memory == 0 && f.text(f.allocTRES) == "" {
+		t.Memory = optional(l, f.memory, func(text string) (units.Bytes, error) { return parseReqMem(text, max(t.Nodes, 1), t.CPUs) }, 0)
+	}
+	// Before Slurm 20.11, ReqGRES was for each node and AllocGRES for the job.
+	askedGRES, heldGRES := optional(l, f.reqGRES, ParseGRES, TRES{}), optional(l, f.allocGRES, ParseGRES, TRES{})
+	t.GPUs = cmp.Or(t.GPUs, heldGRES.GPUs, askedGRES.GPUs*max(t.Nodes, 1))
+	if f.bad {
+		return nil
+	}
+
+	request := t.request()
+	wanted, had := slices.Sorted(maps.Keys(asked.Types)), slices.Sorted(maps.Keys(held.Types))
+	wanted, had = slices.AppendSeq(wanted, maps.Keys(askedGRES.Types)), slices.AppendSeq(had, maps.Keys(heldGRES.Types))
+	if max(f.reqTRES, f.reqGRES) < 0 {
+		wanted = had
+	}
+	slices.Sort(wanted)
+	slices.Sort(had)
+	if types := slices.Concat(had, wanted); t.GPUs > 0 && len(types) > 0 {
+		if request.MIG = MIGProfile.FindString(types[0]); request.MIG == "" {
+			if request.GPUTypes = slices.Compact(wanted); len(slices.Compact(had)) == 1 {
+				request.RecordedOn = had[0]
+			}
+		}
+	}
+	for _, p := range request.check() {
+		f.fail(f.header[max(f.allocTRES, f.sizes[0])], "%s: %.300s", p.Field, p.Message)
+	}
+	if t.Shared && t.GPUs == 0 {
+		f.shared[request] = true
+	}
+	return request
+}
+
+// History returns the jobs of all the files read. Nothing can be read after it.
+func (s *Sacct) History() (*History, error) {
+	h := &s.history
+	if len(s.clusters) > 1 {
+		return nil, problem.Problem{File: h.Source.Name, Message: fmt.Sprintf("has jobs of the clusters %.300q; import one at a time, with --cluster", s.clusters)}
+	}
+	h.Skip("steps of jobs, which run within their allocations", s.steps)
+	h.Skip("jobs of other clusters", s.elsewhere)
+	h.Skip("further lines of the text that ends a row", s.strays)
+	var deferred, shared, parts, cancelled int
+	h.Started = make([]Record, 0, len(s.attempts))
+	for i := range s.joinAttempts() {
+		switch a := &s.attempts[i]; {
+		case a.ID == "":
+		case a.Start != units.Unknown:
+			if a.Duration == units.Unknown {
+				a.Duration = h.Now - a.Start
+			}
+			h.Started = append(h.Started, a.Record)
+			deferred, shared, parts = deferred+one(a.deferred), shared+one(s.shared[a.Request]), parts+one(strings.Contains(a.ID, "+"))
+		case a.pending:
+			tasks := arrayTasks(a.ID)
+			kept := min(tasks, max(mostWaiting-len(h.Waiting), 0))
+			array, _, isArray := strings.Cut(a.ID, "[")
+			for task := range kept {
+				if isArray {
+					a.ID = array + "waiting" + strconv.Itoa(len(h.Waiting)-task) + "-" + strconv.Itoa(task+1)
+				}
+				h.Waiting = append(h.Waiting, a.Record)
+			}
+			h.Skip("never started: still waiting", tasks-kept)
+		default:
+			cancelled += arrayTasks(a.ID)
+		}
+	}
+	s.attempts = nil
+	h.Skip("never started: cancelled while waiting", cancelled)
+	h.Note(deferred, "held back by a dependency, a hold or a begin time: submitted on becoming eligible")
+	h.Note(shared, "on a shard or MPS share of a GPU: read as having none, since the log does not say what a share is")
+	h.Note(parts, "from the parts of heterogeneous jobs: each starts on its own")
+	if !s.hasGPUs {
+		h.Note(len(h.Started), "read as having no GPUs, since sacct was not asked for AllocTRES")
+	}
+	return h, nil
+}
+
+func one(counts bool) int {
+	if counts {
+		return 1
+	}
+	return 0
+}
+
+// joinAttempts adds the rows that have one id into the earliest, and clears the ids of the others. It returns how many rows there are.
+func (s *Sacct) joinAttempts() int {
+	first, again := make(map[string]int32, len(s.attempts)), map[int32][]*attempt{}
+	for i := range s.attempts {
+		if at, seen := first[s.attempts[i].ID]; seen {
+			again[at] = append(again[at], &s.attempts[i])
+		} else {
+			first[s.attempts[i].ID] = int32(i)
+		}
+	}
+	var repeats, joined, requeued, reused int
+	for at, rows := range again {
+		rows = append(rows, &s.attempts[at])
+		// Of the rows about one attempt, the one that was written last comes first.
+		slices.SortStableFunc(rows, func(a, b *attempt) int {
+			return cmp.Or(cmp.Compare(uint64(a.Start), uint64(b.Start)), cmp.Compare(b.End, a.End), cmp.Compare(b.Duration, a.Duration))
+		})
+		job, previous, attempts, namesakes := rows[0], *rows[0], 1, 1
+		for _, next := range rows[1:] {
+			switch {
+			case next.Start == previous.Start || next.Start == units.Unknown && next.Submit <= previous.Start:
+				repeats++
+			case previous.last && next.Submit > previous.End+units.Day: // Ids wrap around, and start again with a new database.
+				namesakes, reused = namesakes+1, reused+1
+				next.ID += "#" + strconv.Itoa(namesakes)
+				job, previous, attempts = next, *next, 1
+				continue
+			default:
+				if joined, attempts, previous = joined+1, attempts+1, *next; attempts == 2 {
+					requeued++
+				}
+				job.extend(next, s.history.Now)
+			}
+			next.ID = ""
+		}
+	}
+	s.history.Skip("repeats of other rows", repeats)
+	s.history.Skip("further attempts of requeued jobs", joined)
+	s.history.Note(requeued, "requeued: each is one job, as long as its attempts together")
+	s.history.Note(reused, "with the id of an earlier job: told apart by #2")
+	return len(s.attempts)
+}
+
+// extend adds a later attempt.
+func (a *attempt) extend(next *attempt, now units.Time) {
+	if next.Start == units.Unknown {
+		return
+	}
+	if next.Duration == units.Unknown {
+		next.Duration = now - next.Start
+	}
+	before := max(a.Duration, 0)
+	if a.End, a.Duration = next.End, before+next.Duration; next.Limit != units.Unknown {
+		a.Limit = before + next.Limit // Each attempt has its limit afresh.
+	}
+}
+
+// readSacct is Read for the output of sacct.
+func readSacct(ctx context.Context, path string, zone *time.Location) (*Table, results.Source, error) {
+	log := &Sacct{Zone: zone}
+	if err := log.Read(ctx, path); err != nil {
+		return nil, results.Source{}, err
+	}
+	h, err := log.History()
+	if err != nil {
+		return nil, results.Source{}, err
+	}
+	h.Trim(h.Beginning(), units.Unknown)
+	table, err := h.Table()
+	return table, h.Source, err
+}
+
+var (
+	sacctSize   = regexp.MustCompile(`(?i)\b((alloc|req)[tg]res|n(nodes|cpus)|alloccpus)\b`)
+	ownDuration = regexp.MustCompile(`(?i)\bduration\b`)
+)
+
+// holdsSacct reports whether a file is surely sacct's output, and no table that only has some of its column names.
+func holdsSacct(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // A pipe can be read only once.
+		return false
+	}
+	head, _ := tabular.Head(path) // The reader that is chosen will report any fault.
+	for line := range strings.Lines(head) {
+		if isSacctHeader(line) {
+			return sacctSize.MatchString(line) && !ownDuration.MatchString(line) && line[0] != '{'
+		}
+	}
+	return xdmodRow.MatchString(head)
+}
