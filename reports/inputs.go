@@ -96,11 +96,20 @@ func (r *run) fleetTable() *page.Table {
 		}
 		nodes := page.Number(pool.Nodes, func(n int) string { return human.Count(n) + when(pool.Max > 0, " to "+human.Count(pool.Max)) })
 		table.Rows = append(table.Rows, page.Row{
-			page.Name(pool.Name), page.Name(cmp.Or(pool.GPU, human.None)), page.Text(pool.Capacity), nodes, countCell(pool.GPUs),
+			page.Name(pool.Name), page.Name(cmp.Or(pool.GPU, human.None)), page.Text(termsOf(pool)), nodes, countCell(pool.GPUs),
 			page.Number(pool.CPU, human.Number), page.Number(pool.MemoryGiB, human.Number), price,
 		})
 	}
 	return table
+}
+
+// termsOf says how and where a pool is had: "reserved for 365 days, after 40 days, at site ours".
+func termsOf(pool results.Pool) string {
+	terms := pool.Capacity
+	if pool.Reservation != nil {
+		terms += " for " + human.Duration(pool.Reservation.TermHours*units.Hour.Seconds())
+	}
+	return terms + when(pool.Delivered > 0, ", after "+human.Duration(pool.Delivered)) + when(pool.Site != "", ", at "+named(pool.Site))
 }
 
 // exactPrice keeps the digits below a cent that cloud prices have, so that a reader can recompute the cost.

@@ -29,6 +29,8 @@ type access struct {
 	// parcel, if not nil, is what it gets in place of GPUs. Otherwise rounds says that a fraction of one is rounded up.
 	parcel *parcel
 	rounds bool
+	// outcomes are the templates that its pods may come to have.
+	outcomes []*manifests.Template
 }
 
 // narrowing is an access in the making: the pools that are left, and why the others are not.

@@ -32,7 +32,7 @@ type claiming struct {
 // publish reads the objects of dynamic resource allocation and, if a template has claims, gives the fleet ResourceSlices.
 func (l *loader) publish(s *Scenario) {
 	first := slices.IndexFunc(l.file.Templates, func(t templateEntry) bool { return len(t.Spec.ResourceClaims) > 0 })
-	path, names := fmt.Sprintf("templates.%d.spec.resourceClaims", first), &s.Policy.Names
+	path, names := l.templateField(first, "spec.resourceClaims"), &s.Policy.Names
 	switch {
 	case first >= 0 && (!s.Policy.OnKubernetes() || s.Policy.OnlyCounts()):
 		l.Addf(path, "cannot be honoured by the scheduler %s; remove it, or choose kube", names.Scheduler.Name)

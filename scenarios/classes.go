@@ -26,7 +26,7 @@ type classEntry struct {
 // has reports whether some jobs are in the class.
 func (e *classEntry) has(jobs *traces.Table, from origin) bool {
 	r := &jobs.Requests()[from.request]
-	return r.Class != "" && r.Class == e.Name || e.Match != nil && e.Match.holds(jobs.Teams()[from.team], jobs.Queues()[from.queue], r.GPUs)
+	return r.Class != "" && r.Class == e.Name || e.Match != nil && e.Match.holds(jobs.Teams()[from.team], jobs.Queues()[from.queue], r)
 }
 
 func (l *loader) checkClasses() {

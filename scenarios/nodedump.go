@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/strictyaml"
+	"github.com/rackcast/rackcast/models/catalog"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
@@ -39,6 +41,35 @@ func (l *loader) dumpedPools(entry *fleetEntry) (pools []pool) {
 		l.others = append(l.others, err)
 		return nil
 	}
+	return l.groupNodes(nodes, entry)
+}
+
+// NodeGroup is a pool as a fleet's from would make it.
+type NodeGroup struct {
+	sim.Pool
+	Resources map[string]int64
+	// Divided is whether its GPUs have MIG instances or replicas.
+	Divided bool
+}
+
+// GroupNodes does to the text of kubectl's nodes what a fleet's from does to their file.
+func GroupNodes(name string, text []byte, splitBy []string) (groups []NodeGroup, _ error) {
+	nodes, err := manifests.ParseNodes(name, text)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{catalog: catalog.Builtin()}
+	for _, p := range l.groupNodes(nodes, &fleetEntry{From: name, SplitBy: splitBy}) {
+		group := NodeGroup{p.Pool, map[string]int64{}, p.split.layouts != nil}
+		for name, amount := range p.resources {
+			group.Resources[name] = int64(amount)
+		}
+		groups = append(groups, group)
+	}
+	return groups, errors.Join(l.others...)
+}
+
+func (l *loader) groupNodes(nodes []manifests.DumpedNode, entry *fleetEntry) (pools []pool) {
 	gpuResources := []string{alibabaGPUs}
 	for _, accelerator := range l.catalog.All() {
 		gpuResources = appendNew(gpuResources, accelerator.Resource)

@@ -34,6 +34,11 @@ type templateEntry struct {
 		Annotations map[string]string `yaml:"annotations"`
 	} `yaml:"metadata"`
 	Spec corev1.PodSpec `yaml:"spec"`
+	// From is a manifest whose constraints come before those above.
+	From string `yaml:"from"`
+
+	// listedAt is the field of the workload that it was made for, if the user did not write it.
+	listedAt string
 }
 
 func (e *templateEntry) template() *manifests.Template {
@@ -47,11 +52,14 @@ type jobMatch struct {
 	Team  []string                   `yaml:"team"`
 	Queue []string                   `yaml:"queue"`
 	GPUs  *traces.Range[units.Milli] `yaml:"gpus"`
+
+	PodTemplate []string `yaml:"pod_template"`
 }
 
-func (m *jobMatch) holds(team, queue string, gpus units.Milli) bool {
-	return (len(m.Team) == 0 || slices.Contains(m.Team, team)) && (len(m.Queue) == 0 || slices.Contains(m.Queue, queue)) &&
-		(m.GPUs == nil || m.GPUs.Least <= int64(gpus) && int64(gpus) <= m.GPUs.Most)
+func (m *jobMatch) holds(team, queue string, r *traces.Request) bool {
+	return (len(m.PodTemplate) == 0 || slices.Contains(m.PodTemplate, r.PodTemplate)) &&
+		(len(m.Team) == 0 || slices.Contains(m.Team, team)) && (len(m.Queue) == 0 || slices.Contains(m.Queue, queue)) &&
+		(m.GPUs == nil || m.GPUs.Least <= int64(r.GPUs) && int64(r.GPUs) <= m.GPUs.Most)
 }
 
 // unmodelledFields are those of a pod's spec that bear on scheduling and are refused, each with what to do instead.
@@ -141,7 +149,7 @@ func (l *loader) priorityClass(name string) *schedulingv1.PriorityClass {
 // checkSelectors reports the templates that select no node, or nodes that the scheduler cannot keep pods to.
 func (l *loader) checkSelectors(fleet *sim.Fleet, setup policies.Setup) {
 	for i := range l.file.Templates {
-		template, path := l.file.Templates[i].template(), fmt.Sprint("templates.", i, ".spec")
+		template, path := l.file.Templates[i].template(), l.templateField(i, "spec")
 		if len(template.Spec.NodeSelector)+len(template.RequiredTerms()) == 0 {
 			continue
 		}

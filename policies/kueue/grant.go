@@ -64,7 +64,11 @@ func (g *granter) grantFor(shapes *sim.Shapes, class *Class, sets []Assignment) 
 		if _, known := g.pools[template]; !known {
 			g.pools[template] = template.Pools(l.Fleet)
 		}
-		podSets = append(podSets, sim.PodSet{Pod: shapes.Pod(request, g.pools[template], template), Count: set.Pods})
+		pools := g.pools[template]
+		if request.GPU == 0 && template.GPUResource != "" {
+			pools = template.PoolsWithoutGPUs(l.Fleet)
+		}
+		podSets = append(podSets, sim.PodSet{Pod: shapes.Pod(request, pools, template), Count: set.Pods})
 		terms = append(terms, strings.Join(names, " and "))
 		if resource := corev1.ResourceName(template.GPUResource); request.GPU > 0 && !l.Excluded(resource) && slices.Contains(l.metered, resource) {
 			quota := l.quotaOf[queueFlavor{class.Queue, set.Flavors[l.GroupOf(class.Queue, resource)]}]

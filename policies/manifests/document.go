@@ -25,6 +25,9 @@ type Document struct {
 	tree strictyaml.Foreign
 	// overrides wait for Decode, since only the type tells a key with dots from a path.
 	overrides []override
+	// file is its real path, and taken whether the scenario makes jobs of it.
+	file  string
+	taken bool
 }
 
 // String names the object, as in "LocalQueue team-a/main".

@@ -26,6 +26,17 @@ type DumpedNode struct {
 func ReadNodes(path string) ([]DumpedNode, error) {
 	r := newReader(maxDumpBytes)
 	r.readPath(path)
+	return r.nodes(path)
+}
+
+// ParseNodes is ReadNodes for a file's text.
+func ParseNodes(path string, text []byte) ([]DumpedNode, error) {
+	r := newReader(maxDumpBytes)
+	r.readText(path, text)
+	return r.nodes(path)
+}
+
+func (r *reader) nodes(path string) ([]DumpedNode, error) {
 	r.checkDuplicates()
 	nodes := make([]DumpedNode, len(r.documents))
 	for i, d := range r.documents {

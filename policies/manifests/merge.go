@@ -16,8 +16,14 @@ import (
 
 // Validate holds a template's metadata and spec to Kubernetes' rules for a new pod.
 func (t *Template) Validate() field.ErrorList {
-	whole := corev1.PodTemplate{Template: *t.DeepCopy()}
-	whole.Template.Spec.Containers = []corev1.Container{{Name: "main", Image: "main"}}
+	pod := t.PodTemplateSpec
+	pod.Spec.Containers = []corev1.Container{{Name: "main", Image: "main"}}
+	return ValidatePod(pod)
+}
+
+// ValidatePod is Validate for a pod that has its containers.
+func ValidatePod(pod corev1.PodTemplateSpec) field.ErrorList {
+	whole := corev1.PodTemplate{Template: *pod.DeepCopy()}
 	coreconv.SetObjectDefaults_PodTemplate(&whole)
 	var internal core.PodTemplateSpec
 	if err := coreconv.Convert_v1_PodTemplateSpec_To_core_PodTemplateSpec(&whole.Template, &internal, nil); err != nil {

@@ -149,7 +149,11 @@ func (r *reader) readPath(path string) (files int) {
 	if text, err := r.ReadFile(path); err != nil {
 		r.problems = append(r.problems, err)
 	} else {
+		before := len(r.documents)
 		r.readText(strictyaml.Printable(path), text)
+		for _, d := range r.documents[before:] {
+			d.file = resolved
+		}
 	}
 	return 1
 }

@@ -114,6 +114,11 @@ func (t *Template) Reach() func(*sim.Pool) (some, all bool) {
 	}
 }
 
+// PoolsWithoutGPUs is Pools for those of a job's pods that ask for no GPU.
+func (t *Template) PoolsWithoutGPUs(fleet *sim.Fleet) []sim.PoolID {
+	return (&Template{PodTemplateSpec: t.PodTemplateSpec}).Pools(fleet)
+}
+
 // Pools returns, in order, the pools in which some node lets the template's pods in, whatever their size.
 func (t *Template) Pools(fleet *sim.Fleet) (pools []sim.PoolID) {
 	reach := t.Reach()
