@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rackcast/rackcast/reports/human"
@@ -15,7 +16,7 @@ import (
 // Calibration writes a calibration as plain text.
 func Calibration(w io.Writer, c *calibrate.Calibration) error {
 	var why []page.Finding
-	if !reproduced(c.HeldOut.Simulated) {
+	if misses(c) {
 		why = whyItMisses(c)
 	}
 	return writeParagraphs(w,
@@ -65,13 +66,17 @@ func reproduced(f calibrate.Forecast) bool {
 	return max(errorSize(f.MeanError), errorSize(f.P95Error)) <= calibrate.Tolerance
 }
 
+func misses(c *calibrate.Calibration) bool {
+	return !reproduced(c.HeldOut.Simulated) || !reproduced(c.HeldOut.Replay)
+}
+
 func calibrationCaveats(c *calibrate.Calibration) (caveats []page.Finding) {
 	add := func(condition bool, lead, detail string) {
 		if condition {
 			caveats = append(caveats, page.Finding{Lead: lead, Detail: detail})
 		}
 	}
-	add(c.Unschedulable > 0, human.Plural(c.Unschedulable, "job")+" that really ran could never run in this scenario, and are left out.",
+	add(c.Unschedulable > 0, human.Plural(c.Unschedulable, "job")+" that really ran could never run in this scenario, and so cannot be compared.",
 		"The fleet or its limits are smaller than they were; rackcast validate gives the reasons.")
 	add(c.Unrecorded > 0, "Not compared, for lack of a recorded start: "+human.Plural(c.Unrecorded, "job")+".", "They are replayed, but are in neither the waits nor the recorded allocation.")
 	peak := max(c.Fitted.Allocation.Recorded.Peak, c.HeldOut.Allocation.Recorded.Peak)
@@ -95,9 +100,17 @@ func calibrationFindings(c *calibrate.Calibration) []page.Finding {
 		first.Detail = "With the held-out periods redrawn, the mean's error lies from " + signedShare(r[0]) + " to " + signedShare(r[1]) + " nine times in ten."
 	}
 	allocation := held.Allocation
-	return []page.Finding{first, againstBaselines(held), {
+	findings := []page.Finding{first, againstBaselines(held), {
 		Lead: "Allocation is " + human.Share(allocation.Simulated.Mean) + " against " + human.Share(allocation.Recorded.Mean) + " recorded.",
 	}, whatWasFitted(c)}
+	if u := c.Unexplained; u.Delay > 0 || u.Share > 0 {
+		findings = slices.Insert(findings, 1, page.Finding{
+			Lead: "The replay gives " + human.Share(ratio(held.Replay.Mean, held.Simulated.Mean)) + " of the simulated waiting. The rest is carried over, unexplained, from the first part: " +
+				human.Duration(u.Delay) + " for every job" + when(u.Share > 0, ", and a mean of "+human.Duration(u.Mean)+" more for "+human.Share(u.Share)+" of them") + ".",
+			Detail: "Other commands give the replay alone. No change of fleet or policy can be expected to shorten the rest.",
+		})
+	}
+	return findings
 }
 
 func againstBaselines(p *calibrate.Part) page.Finding {
@@ -131,9 +144,6 @@ func whatWasFitted(c *calibrate.Calibration) page.Finding {
 			changed = append(changed, setting.Name+" ("+setting.Chosen+")")
 		}
 	}
-	if c.Delay > 0 {
-		changed = append(changed, "the delay before any start ("+human.Duration(c.Delay)+")")
-	}
 	switch {
 	case c.Runs == 0:
 		return page.Finding{Lead: "Nothing was fitted."}
@@ -158,9 +168,9 @@ func whyItMisses(c *calibrate.Calibration) (reasons []page.Finding) {
 	add(max(now.WhileEmpty, before.WhileEmpty) > some,
 		fmt.Sprintf("For %s of it, nothing at all was running (%s in the first part).", human.Share(now.WhileEmpty), human.Share(before.WhileEmpty)), "That is downtime, or jobs that were held.")
 	add(now.Longest > much, "The longest 1% of the recorded waits make up "+human.Share(now.Longest)+" of all held-out waiting.", "So a few jobs set the mean.")
-	add(!reproduced(c.Fitted.Simulated), "The first part is missed too: by "+human.Optional(c.Fitted.Simulated.MeanError, signedShare)+" in the mean and "+
-		human.Optional(c.Fitted.Simulated.P95Error, signedShare)+" in the p95.", "What made the jobs wait is not among the settings.")
-	add(reproduced(c.Fitted.Simulated), "The first part is reproduced, so the cluster changed or the fit is right there by chance.", "")
+	add(!reproduced(c.Fitted.Replay), "The replay alone misses the first part, by "+human.Optional(c.Fitted.Replay.MeanError, signedShare)+" in the mean and "+
+		human.Optional(c.Fitted.Replay.P95Error, signedShare)+" in the p95.", "What made the jobs wait is not among the settings.")
+	add(reproduced(c.Fitted.Replay), "The replay reproduces the first part, so the cluster changed or the fit is right there by chance.", "")
 	return reasons
 }
 
@@ -168,10 +178,10 @@ func forecastTable(id, label string, p *calibrate.Part) *page.Table {
 	table := &page.Table{ID: id, Label: label, Columns: append(page.ColumnsOf(page.Words, label), page.ColumnsOf(page.Numbers, "Mean", "Error", "Median", "p95", "Error", "Distance", "By period")...)}
 	span, none := func(seconds float64) page.Cell { return page.Number(seconds, human.Duration) }, page.Text("")
 	table.Rows = []page.Row{{page.Text("Recorded"), span(p.Recorded.Mean), none, span(p.Recorded.P50), span(p.Recorded.P95), none, none, none}}
-	for i, f := range []*calibrate.Forecast{&p.Simulated, &p.AsWritten, &p.NoWait, p.Earlier} {
+	for i, f := range []*calibrate.Forecast{&p.Simulated, &p.Replay, &p.AsWritten, &p.NoWait, p.Earlier} {
 		if f != nil {
 			table.Rows = append(table.Rows, page.Row{
-				page.Text([]string{"Simulated", "Before the fit", "No waits", "Earlier waits"}[i]), span(f.Mean), page.Optional(f.MeanError, signedShare),
+				page.Text([]string{"Simulated", "Replay alone", "Before the fit", "No waits", "Earlier waits"}[i]), span(f.Mean), page.Optional(f.MeanError, signedShare),
 				span(f.P50), span(f.P95), page.Optional(f.P95Error, signedShare), span(f.Distance), span(f.PeriodError),
 			})
 		}

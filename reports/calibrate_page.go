@@ -30,13 +30,13 @@ func RenderCalibration(c *calibrate.Calibration) ([]File, error) {
 		Doubt:  "The replay is given the held-out jobs' submissions, sizes and run times, but not their starts. Another split would give other errors.",
 		Source: named(c.Name) + " · calibrated by Rackcast " + c.Summary.Inputs.Rackcast,
 	}
-	if !reproduced(held.Simulated) {
+	if misses(c) {
 		report.Findings = append(report.Findings, whyItMisses(c)...)
 	}
 	inputs := newRun(&results.Result{Summary: *c.Summary}).inputsSection()
 	report.Sections = []page.Section{
 		{ID: "waits", Title: "Held-out waits", Blocks: []page.Block{
-			{Chart: percentilesChart(held), Table: forecastTable("held-out", "Held out", held), Note: "Distance is the mean gap between the two distributions' percentiles. " +
+			{Chart: percentilesChart(held), Table: forecastTable("held-out", "Held out", held), Note: "Simulated is the fitted replay with the unexplained waiting added. Distance is the mean gap between the two distributions' percentiles. " +
 				"By period is the gap between the mean waits of a job's period, on average. For both, less is better."},
 			{Heading: "By job size", Table: calibratedSizes(c), Note: "Each simulated figure follows the recorded one."},
 		}},
@@ -59,9 +59,9 @@ func plainPoint(x, y float64) chart.Point {
 
 func percentilesChart(p *calibrate.Part) *chart.Chart {
 	body := chart.Curves{X: chart.Axis{Title: "Percentile of jobs"}, Y: chart.Axis{Title: "Wait", Unit: chart.Seconds}}
-	for i, series := range []chart.Series{{Name: "Earlier waits", Color: chart.Steel}, {Name: "Before the fit", Color: chart.Amber}, simulatedSeries, recordedSeries} {
+	for i, series := range []chart.Series{{Name: "Earlier waits", Color: chart.Steel}, {Name: "Replay alone", Color: chart.Amber}, simulatedSeries, recordedSeries} {
 		curve := chart.Curve{Series: series}
-		for at, seconds := range []calibrate.Waits{p.Earlier.Waits, p.AsWritten.Waits, p.Simulated.Waits, p.Recorded}[i].Percentiles {
+		for at, seconds := range []calibrate.Waits{p.Earlier.Waits, p.Replay.Waits, p.Simulated.Waits, p.Recorded}[i].Percentiles {
 			if percent := at + 1; percent%5 == 0 || percent == 99 {
 				curve.Points = append(curve.Points, plainPoint(float64(percent), seconds))
 			}

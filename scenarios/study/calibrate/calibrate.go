@@ -46,11 +46,11 @@ type Calibration struct {
 	// Settings are those that were tried, and Runs how many replays of the first part that took.
 	Settings []Setting `json:"settings"`
 	Runs     int       `json:"runs"`
-	// Overrides give the fitted scenario, as values of --set. Delay is added to each of its waits.
-	Overrides []string `json:"overrides"`
-	Delay     float64  `json:"delay_s"`
-	Fitted    Part     `json:"fitted_on"`
-	HeldOut   Part     `json:"held_out"`
+	// Overrides give the fitted scenario, as values of --set. Unexplained is added to its waits.
+	Overrides   []string    `json:"overrides"`
+	Unexplained Unexplained `json:"unexplained"`
+	Fitted      Part        `json:"fitted_on"`
+	HeldOut     Part        `json:"held_out"`
 	// Periods cut both parts into equal spans of time.
 	Periods []Period `json:"periods"`
 	// Unrecorded jobs have no recorded start, and Unschedulable ones fit nowhere. Neither are compared.
@@ -74,8 +74,9 @@ type Part struct {
 	From     float64 `json:"from_s"`
 	To       float64 `json:"to_s"`
 	Recorded Waits   `json:"recorded"`
-	// Simulated is the fitted scenario, and AsWritten the scenario before the fit.
+	// Replay is the fitted scenario, Simulated that with the unexplained waiting, and AsWritten the scenario before the fit.
 	Simulated Forecast `json:"simulated"`
+	Replay    Forecast `json:"replay"`
 	AsWritten Forecast `json:"as_written"`
 	// NoWait says that no job waits, and Earlier that waits are as they were in the first part, which has no such forecast.
 	NoWait  Forecast  `json:"no_wait"`
@@ -168,7 +169,7 @@ func Run(ctx context.Context, request Request) (*Calibration, error) {
 	}
 	c := &Calibration{
 		Format: Format, Name: b.base.Name, Resource: b.record.resource, Capacity: b.record.capacity.Float(), Settings: []Setting{}, Runs: b.runs,
-		Overrides: append([]string{}, fitted.overrides...), Delay: fitted.delay.Seconds(), Unrecorded: b.record.unrecorded, Unschedulable: b.record.unschedulable,
+		Overrides: append([]string{}, fitted.overrides...), Unexplained: fitted.unexplained, Unrecorded: b.record.unrecorded, Unschedulable: b.record.unschedulable,
 	}
 	for i, k := range knobs {
 		if len(k.choices) > 1 {
@@ -194,6 +195,6 @@ func Run(ctx context.Context, request Request) (*Calibration, error) {
 		}
 	}
 	c.Summary = simulated.summary
-	b.record.compare(c, delayed(simulated.waits, fitted.delay), asWritten.waits, simulated.held)
+	b.record.compare(c, simulated.waits, asWritten.waits, simulated.held)
 	return c, nil
 }

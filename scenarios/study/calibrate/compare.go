@@ -86,11 +86,13 @@ func (r *record) judge(from, to int, waits []units.Time) Forecast {
 		func(from, to int) float64 { return mean(waits[from:to]) }, func(i int) units.Time { return waits[i] })
 }
 
-func (r *record) compare(c *Calibration, simulated, asWritten []units.Time, held steps) {
+func (r *record) compare(c *Calibration, replayed, asWritten []units.Time, held steps) {
+	simulated := c.Unexplained.addedTo(replayed)
 	part := func(from, to int, begins, ends units.Time) Part {
 		return Part{
 			From: begins.Seconds(), To: ends.Seconds(), Recorded: describeFully(sorted(r.waits[from:to])),
-			Simulated: r.judge(from, to, simulated), AsWritten: r.judge(from, to, asWritten), NoWait: r.judge(from, to, make([]units.Time, to)),
+			Simulated: r.judge(from, to, simulated), Replay: r.judge(from, to, replayed),
+			AsWritten: r.judge(from, to, asWritten), NoWait: r.judge(from, to, make([]units.Time, to)),
 			MeanErrorRange: r.meanErrorRange(r.periods(from, to), simulated), Sizes: r.sizes(from, to, simulated), Evidence: r.evidence(from, to),
 			Allocation: Allocation{r.held.shares(begins, ends, r.capacity), held.shares(begins, ends, r.capacity)},
 		}

@@ -44,7 +44,7 @@ func (b *bench) knobs(ctx context.Context) (knobs []knob) {
 		return knobs
 	}
 	scheduler, slurm := b.schedulers()
-	knobs = []knob{schedulerKnob: scheduler, b.nodesInService(ctx), b.overhead()}
+	knobs = []knob{schedulerKnob: scheduler, b.capacity(ctx)}
 	if slurm >= 0 {
 		for _, k := range b.slurmKnobs() {
 			k.needs = slurm
@@ -79,41 +79,44 @@ func (b *bench) schedulers() (k knob, slurm int) {
 
 func percent(share float64) string { return strconv.Itoa(int(math.Round(100*share))) + "%" }
 
-// nodesInService stands for nodes that were down, drained or reserved.
-func (b *bench) nodesInService(ctx context.Context) knob {
-	k := newKnob("nodes in service", "100%")
-	all := 0
-	for _, pool := range b.base.Fleet.Pools {
-		all += pool.Nodes
+// capacity stands for nodes that were down, drained or reserved. It never goes below what the first part shows in use
+// for a twentieth of its time.
+func (b *bench) capacity(ctx context.Context) knob {
+	k, r := newKnob("capacity in service", "100%"), b.record
+	if b.base.Policy.Names.Autoscaler.Name != policies.None {
+		return k
 	}
-	for _, share := range []float64{0.975, 0.95, 0.925, 0.9, 0.875, 0.85, 0.8, 0.75, 0.7} {
+	inUse := r.held.shares(r.jobs[0].submit, r.splitAt, r.capacity).P95
+	for _, share := range []float64{0.975, 0.95, 0.925, 0.9, 0.875, 0.85, 0.825, 0.8, 0.75, 0.7, 0.6, 0.5} {
 		var overrides []string
-		left := 0
+		var left units.Milli
 		for i, pool := range b.base.Fleet.Pools {
-			nodes := int(math.Round(share * float64(pool.Nodes)))
-			if left += nodes; nodes < pool.Nodes {
+			nodes, each := int(math.Round(share*float64(pool.Nodes))), r.amount(pool.Node.GPU, pool.Node.CPU)
+			if left += each * units.Milli(nodes); nodes < pool.Nodes && each > 0 {
 				overrides = append(overrides, fmt.Sprintf("fleet.%d.nodes=%d", i, nodes))
 			}
 		}
-		// The nodes of a file cannot be set.
+		kept := float64(left) / float64(max(r.capacity, 1))
+		if kept < inUse || len(overrides) == 0 {
+			continue
+		}
 		if s, err := b.load(ctx, overrides); err == nil && len(s.Fleet.Pools) == len(b.base.Fleet.Pools) && !b.strands(s) {
-			k.offer(percent(float64(left)/float64(max(all, 1))), overrides...)
+			k.offer(percent(kept), overrides...)
+		} else if share >= max(inUse, leastByStretching) {
+			k.offer(percent(share)+", by longer jobs", b.stretched(1/share)...)
 		}
 	}
 	return k
 }
 
-// overhead stands for capacity lost in proportion to use. Unlike fewer nodes, it leaves room for a job that needs them all.
-func (b *bench) overhead() knob {
-	k := newKnob("time held beyond the run time", "0%")
-	for _, share := range []float64{0.05, 0.1, 0.2, 0.3} {
-		var overrides []string
-		for entry, transforms := range b.base.Transforms {
-			overrides = append(overrides, fmt.Sprintf("workload.%d.transforms.%d={rewrite: {scale: {duration: %g, limit: %[3]g}}}", entry, transforms, 1+share))
-		}
-		k.offer(percent(share), overrides...)
+// Longer jobs stand for fewer nodes where some job needs them all, or they come from a file. They do so only roughly.
+const leastByStretching = 0.85
+
+func (b *bench) stretched(factor float64) (overrides []string) {
+	for entry, transforms := range b.base.Transforms {
+		overrides = append(overrides, fmt.Sprintf("workload.%d.transforms.%d={rewrite: {scale: {duration: %.3f, limit: %.3[3]f}}}", entry, transforms, factor))
 	}
-	return k
+	return overrides
 }
 
 // slurmKnobs are those of Slurm's settings that the scenario does not give.

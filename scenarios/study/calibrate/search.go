@@ -21,9 +21,9 @@ const (
 
 // trial is one choice for each knob, and how well it replays the first part.
 type trial struct {
-	choices   []int
-	overrides []string
-	delay     units.Time
+	choices     []int
+	overrides   []string
+	unexplained Unexplained
 	// loss is infinite if it strands a job.
 	loss float64
 }
@@ -112,8 +112,8 @@ func (b *bench) tryAll(ctx context.Context, trials []*trial) error {
 			r, err := b.replay(ctx, s, b.record.splitAt)
 			if err == nil {
 				waits := r.waits[:b.record.split]
-				t.delay = b.record.delay(waits)
-				t.loss = b.record.loss(delayed(waits, t.delay))
+				t.unexplained = b.record.unexplained(waits)
+				t.loss = b.record.loss(waits, &t.unexplained)
 			}
 			return err
 		})
@@ -127,25 +127,11 @@ func (b *bench) tryAll(ctx context.Context, trials []*trial) error {
 	return err
 }
 
-// delay is what a start takes when nothing is in its way: the median recorded wait of the jobs that the replay starts at once.
-// Past a few minutes that is no overhead but a wait that the replay has missed.
-func (r *record) delay(simulated []units.Time) units.Time {
-	const longest = 5 * units.Minute
-	var prompt []units.Time
-	for i, wait := range simulated {
-		if wait == 0 && r.waits[i] <= longest {
-			prompt = append(prompt, r.waits[i])
-		}
-	}
-	if len(prompt) == 0 {
-		return 0
-	}
-	return percentile(sorted(prompt), 50)
-}
-
 // loss is how far the first part's waits are from the record, as logarithms of ratios: in the mean, in the p95,
-// and on average in each period's mean and in each job's own wait. The last two keep a fit from being right for the wrong jobs.
-func (r *record) loss(simulated []units.Time) float64 {
+// and on average in each period's mean and in each job's own wait. The unexplained waiting can make up any mean,
+// so a setting wins only by making the right jobs wait at the right times.
+func (r *record) loss(replayed []units.Time, u *Unexplained) float64 {
+	simulated := u.addedTo(replayed)
 	gap := func(a, b float64) float64 { return math.Abs(math.Log((a + grain.Seconds()) / (b + grain.Seconds()))) }
 	recorded, jobs := r.waits[:r.split], float64(r.split)
 	loss := gap(mean(simulated), mean(recorded)) + gap(percentile(sorted(simulated), 95).Seconds(), percentile(sorted(recorded), 95).Seconds())
@@ -154,8 +140,8 @@ func (r *record) loss(simulated []units.Time) float64 {
 		from := bounds[i]
 		loss += gap(mean(simulated[from:to]), mean(recorded[from:to])) * float64(to-from) / jobs
 	}
-	for i, wait := range simulated {
-		loss += gap(wait.Seconds(), recorded[i].Seconds()) / jobs
+	for i, wait := range replayed {
+		loss += gap(wait.Seconds()+u.Delay, recorded[i].Seconds()) / jobs
 	}
 	return loss
 }
