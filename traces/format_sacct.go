@@ -31,7 +31,7 @@ type Sacct struct {
 	Zone *time.Location
 	// Cluster, if given, picks one of several. Fields name the columns of output with no header.
 	Cluster, Fields string
-	// Priorities has that of each QOS.
+	// Priorities has that of each QOS. Only History reads it.
 	Priorities map[string]int32
 
 	history  History
@@ -54,6 +54,7 @@ type attempt struct {
 	// last is whether its state is one from which Slurm does not requeue by itself.
 	last     bool
 	deferred bool
+	qos      int32 // Among the names.
 }
 
 // sacctFile reads the rows of one file.
@@ -186,7 +187,7 @@ func (f *sacctFile) add(cells []string, line int) {
 	a := attempt{Record: Record{
 		Submit: required(f.loader, f.submit, f.clock.parse), Start: optional(f.loader, f.start, f.clock.parse, units.Unknown),
 		End: optional(f.loader, f.end, f.clock.parse, units.Unknown), Duration: optional(f.loader, f.elapsed, parseElapsed, units.Unknown),
-		Limit: optional(f.loader, f.limit, parseTimeLimit, units.Unknown), Request: f.request(), Priority: f.Priorities[f.text(f.qos)],
+		Limit: optional(f.loader, f.limit, parseTimeLimit, units.Unknown), Request: f.request(),
 	}}
 	if a.Submit == units.Unknown {
 		f.fail("submit", "the job has no time of submission")
@@ -196,6 +197,7 @@ func (f *sacctFile) add(cells []string, line int) {
 		return
 	}
 	f.settle(&a, eligible)
+	a.qos = f.names.index(f.text(f.qos))
 	partition, _, _ := strings.Cut(f.text(f.partition), ",")
 	a.ID, a.Team, a.Queue, a.User = strings.Clone(id), f.name(f.text(f.account)), f.name(partition), f.name(f.text(f.user))
 	if cluster != "" && !slices.Contains(f.clusters, cluster) && len(f.clusters) < mostFaultsShown {
@@ -320,6 +322,11 @@ func (f *sacctFile) parseRequest() *Request {
 	return request
 }
 
+// Zoneless reports whether the times that were read name no zone.
+func (s *Sacct) Zoneless() bool {
+	return s.clock.layout != "" && !strings.ContainsAny(s.clock.layout, "ZUG") && !strings.Contains(s.clock.layout, "MST")
+}
+
 // History returns the jobs of all the files read. Nothing can be read after it.
 func (s *Sacct) History() (*History, error) {
 	h := &s.history
@@ -332,7 +339,8 @@ func (s *Sacct) History() (*History, error) {
 	var deferred, shared, parts, cancelled int
 	h.Started = make([]Record, 0, len(s.attempts))
 	for i := range s.joinAttempts() {
-		switch a := &s.attempts[i]; {
+		a := &s.attempts[i]
+		switch a.Priority = s.Priorities[s.names.list[a.qos]]; {
 		case a.ID == "":
 		case a.Start != units.Unknown:
 			if a.Duration == units.Unknown {

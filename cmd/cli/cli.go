@@ -99,7 +99,7 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 	root.AddCommand(
 		runCommand(table), explainCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
 		compareCommand(table), sweepCommand(table), planCommand(table), gateCommand(table), packCommand(table), calibrateCommand(table),
-		traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table),
+		importCommand(table), traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table),
 	)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
