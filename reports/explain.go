@@ -148,7 +148,12 @@ func (s story) steps() string {
 
 func (s story) stepWords(step explain.Step) string {
 	switch step.Event {
+	case explain.Moved:
+		return "Left the queue for another site."
 	case explain.Admitted:
+		if _, site, sent := strings.Cut(step.Terms, " on site "); sent {
+			return "Joined the queue at site " + site + "."
+		}
 		if terms, whole := strings.CutPrefix(step.Terms, fmt.Sprintf("%d of %[1]d pods", s.Pods)); whole {
 			return "Admitted" + when(terms != "", ", with quota"+terms) + "."
 		}

@@ -92,7 +92,7 @@ func (r *run) fleetTable() *page.Table {
 	for _, pool := range r.Inputs.Fleet {
 		price := page.Text("not given")
 		if pool.Price != nil {
-			price = page.Number(*pool.Price, func(p units.USD) string { return when(pool.Varies, "varies; about ") + exactPrice(p) })
+			price = page.Number(*pool.Price, func(p units.USD) string { return cmp.Or(when(pool.Varies, "varies"), exactPrice(p)) })
 		}
 		nodes := page.Number(pool.Nodes, func(n int) string { return human.Count(n) + when(pool.Max > 0, " to "+human.Count(pool.Max)) })
 		table.Rows = append(table.Rows, page.Row{

@@ -105,7 +105,9 @@ func (r *run) headlineJobs() (figures results.JobFigures, noun string) {
 
 func (r *run) fleetSize() (nodes, gpus int) {
 	for _, pool := range r.Inputs.Fleet {
-		nodes, gpus = nodes+pool.Nodes, gpus+pool.Nodes*pool.GPUs
+		if pool.Delivered == 0 {
+			nodes, gpus = nodes+pool.Nodes, gpus+pool.Nodes*pool.GPUs
+		}
 	}
 	return nodes, gpus
 }
@@ -118,7 +120,7 @@ func (r *run) scope() string {
 		fleet = human.Plural(gpus, "GPU")
 	}
 	policy := r.Inputs.Policy
-	if played(policy.Autoscaler) {
+	if played(policy.Autoscaler) || slices.ContainsFunc(r.Inputs.Fleet, func(p results.Pool) bool { return p.Delivered > 0 || p.Reservation != nil }) {
 		fleet = "a fleet that starts at " + fleet
 	}
 	var names []string

@@ -61,12 +61,12 @@ func (m *spotModel) fit(f *fitting) {
 
 func (c market) of(f *fitting, p *pool) (m spot.Market) {
 	type span = setting[units.Time]
+	if _, known := spot.Notices[c.Cloud]; !known && c.Cloud != "" {
+		f.failf(".cloud", "%s", problem.Unknown("cloud", c.Cloud, slices.Sorted(maps.Keys(spot.Notices))))
+	}
 	p.cloud = cmp.Or(p.cloud, c.Cloud)
 	cloud := cmp.Or(p.cloud, "aws")
-	notice, known := spot.Notices[cloud]
-	if !known {
-		f.failf(".cloud", "%s", problem.Unknown("cloud", cloud, slices.Sorted(maps.Keys(spot.Notices))))
-	}
+	notice := spot.Notices[cloud]
 	m.Notice = span{"notice", "Notice of a spot interruption", 0, units.Day, notice, "the documentation of " + cloud}.of(f, c.Notice)
 	switch {
 	case c.Trace != "" && (c.Lifetime != nil || c.Together != nil || c.Shortage != nil):

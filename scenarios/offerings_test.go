@@ -101,7 +101,7 @@ func TestBadOfferingsAreExplained(t *testing.T) {
 		"fleet: [{nodes: 1, instance: p5.48xlarge, gpus: 4}]":                   "which has 8 × H100",
 		"fleet: [{nodes: 1, gpu: H100, capacity: [spot, on-demand], price: 3}]": "one price to several",
 		"fleet: [{nodes: 1, gpu: H100, zone: [a, a]}]":                          `two pools are named "h100-a"`,
-		priced("instance,cost\nx,1\n"):                                          "cost",
+		priced("instance,cost\nx,1\n"):                                          "has no column price",
 		priced("instance,price\nx,free\n"):                                      `"free" is not a number`,
 		priced("instance,price\nx,1\nX,2\n"):                                    "the first is on line 2",
 		priced("pool,price,at\nh100,1,1h\n"):                                    "add a row at 0",

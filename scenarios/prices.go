@@ -21,6 +21,8 @@ const maxPriceRows = 1_000_000
 
 var priceColumns = []string{"instance", "pool", "capacity", "zone", "at", "price", "date", "source"}
 
+var priceSynonyms = map[string]string{"instance_type": "instance", "capacity_type": "capacity", "region": "zone", "availability_zone": "zone"}
+
 // quote is a price that a pool does not state itself.
 type quote struct {
 	price units.USD
@@ -45,7 +47,7 @@ func (l *loader) quotePrices(pools []pool) {
 	var lists map[priceKey]*priceList
 	if l.Has("prices") && l.exists("prices", l.file.Prices) {
 		var err error
-		if lists, err = readPrices(l.resolve(l.file.Prices), l.file.Prices); err != nil {
+		if lists, err = l.readPrices(l.file.Prices); err != nil {
 			l.others = append(l.others, err)
 			return
 		}
@@ -102,8 +104,9 @@ func (l *loader) listPrices(pools []pool) (assumptions []results.Assumption) {
 	return assumptions
 }
 
-// readPrices returns each key's steps in order. Name stands for the file as a source.
-func readPrices(path, name string) (map[priceKey]*priceList, error) {
+// readPrices returns each key's steps in order.
+func (l *loader) readPrices(name string) (map[priceKey]*priceList, error) {
+	path := l.resolve(name)
 	table, err := tabular.Open(path, priceColumns...)
 	if err != nil {
 		return nil, err
@@ -115,11 +118,11 @@ func readPrices(path, name string) (map[priceKey]*priceList, error) {
 	}
 	positions := map[string]int{}
 	for position, title := range table.Header() {
-		column := tabular.Canonical(title)
+		column := cmp.Or(priceSynonyms[tabular.Canonical(title)], tabular.Canonical(title))
 		if _, repeated := positions[column]; repeated && column != "" {
 			failf(0, "", "has the column %s twice", column)
 		} else if column != "" && !slices.Contains(priceColumns, column) {
-			failf(0, "", "%s", problem.Unknown("column", title, priceColumns))
+			l.remarkf("%s has a column that is not read: %.60q.", name, title)
 		}
 		positions[column] = position
 	}

@@ -32,7 +32,7 @@ func catalogCommand() *cobra.Command {
 				return err
 			}
 		}
-		if *instances || len(args) > 0 && isInstance(args[0]) {
+		if *instances || len(args) > 0 && meansInstance(known, args[0]) {
 			return printInstances(command, args, *asJSON)
 		}
 		if len(args) == 0 && *asJSON {

@@ -9,13 +9,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/catalog"
 	"github.com/rackcast/rackcast/reports/human"
 )
 
-func isInstance(name string) bool {
-	_, err := catalog.LookupInstance(name)
-	return err == nil
+// meansInstance reports whether a name is no accelerator's, and is an instance type's or nearly so.
+func meansInstance(known *catalog.Catalog, name string) bool {
+	var names []string
+	for _, instance := range catalog.Instances() {
+		names = append(names, instance.Name)
+	}
+	return len(known.Matching(name)) == 0 && problem.Nearest(name, names) != ""
 }
 
 // printInstances prints the instance type that is named, or else all.

@@ -13,7 +13,7 @@ import (
 func TestAChangingFleetUnderEveryScheduler(t *testing.T) {
 	run := func(settings ...string) (s results.Summary) {
 		args := []string{"run", "--example", "burst", "--json", "--no-report", "-o", t.TempDir()}
-		for _, setting := range append(settings, "warmup=0s", "workload.0.generate.span=30h", "fleet.owned.nodes=2", "fleet.spot.max=12", "models.spot.lifetime=4h", "models.faults={node_rate: 600, repair: {median: 1h}}") {
+		for _, setting := range append(settings, "warmup=0s", "workload.0.generate.span=30h", "fleet.owned.nodes=2", "fleet.1={nodes: 1, gpu: H100, price: 19, delivered: 5h, term: 9h}", "fleet.spot.max=12", "models.spot.lifetime=4h", "models.faults={node_rate: 600, repair: {median: 1h}}") {
 			args = append(args, "--set", setting)
 		}
 		status, stdout, stderr := execute(t.Context(), cli.Policies(), args...)

@@ -136,6 +136,10 @@ func (f *follower) decided(d sim.Decision) {
 	case sim.Admits:
 		f.add(Step{Event: Admitted, Terms: d.Terms})
 	case sim.Withdraws:
+		if f.scenario.Inputs.Fleet[0].Site != "" { // Nothing else withdraws a job where there are sites.
+			f.add(Step{Event: Moved})
+			return
+		}
 		f.evicted(d.By, d.Terms).Pods = 0
 	case sim.Evicts:
 		f.evicted(d.By, d.Terms).Pods++

@@ -74,6 +74,7 @@ const (
 	Admitted Event = "admitted"
 	Ran      Event = "ran"
 	Evicted  Event = "evicted"
+	Moved    Event = "moved" // It left the queue of one site for another.
 )
 
 // Step is one part of a life.

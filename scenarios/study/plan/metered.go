@@ -20,13 +20,20 @@ const transferLine = "data transfer"
 
 // linesIn returns a fleet's lines, with the metered ones at their means over some runs.
 func (t *trials) linesIn(p point, runs []*results.Summary) []Line {
-	lines := t.space.lines(p, nil)
+	lines := t.lines(p, nil)
+	if !t.metered {
+		return lines
+	}
 	transfer := Line{Pool: transferLine, Metered: true}
 	for _, run := range runs {
 		hours := float64(len(runs)) * (run.Window.End - run.Window.Start) / units.Hour.Seconds()
-		for i := range lines {
-			if l, books := &lines[i], run.Pools[lines[i].Pool]; l.Metered && books.Cost.Total != nil {
-				l.billed += *books.Cost.Total * units.USD(cost.HoursPerMonth/hours)
+		for _, pool := range run.Inputs.Fleet {
+			at, total := slices.IndexFunc(lines, func(l Line) bool { return l.Pool == pool.Name }), run.Pools[pool.Name].Cost.Total
+			if at < 0 { // The autoscaler made it.
+				at, lines = len(lines), append(lines, Line{Pool: pool.Name, GPU: pool.GPU, GPUs: pool.GPUs, Capacity: pool.Capacity, Max: pool.Max, Price: *cmp.Or(pool.Price, new(units.USD)), Metered: true})
+			}
+			if lines[at].Metered && total != nil {
+				lines[at].billed += *total * units.USD(cost.HoursPerMonth/hours)
 			}
 		}
 		for _, site := range slices.Sorted(maps.Keys(run.Sites)) {
@@ -68,7 +75,7 @@ func (t *trials) race(deepest depth, limited bool) (point, error) {
 	best := nowhere
 	for batch := range slices.Chunk(t.byCost, width) {
 		batch = slices.DeleteFunc(slices.Clone(batch), func(p point) bool {
-			return limited && !t.allowed[p] || best != nowhere && totalsOf(t.space.lines(p, nil)).spending >= t.spending(best)
+			return limited && !t.allowed[p] || best != nowhere && totalsOf(t.lines(p, nil)).spending >= t.spending(best)
 		})
 		t.of(batch...)
 		for open := slices.Clone(batch); len(open) > 0; {

@@ -49,3 +49,10 @@ func TestAPlanWithAnAutoscalerAgreesWithASweep(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEntryThatMakesSeveralPoolsCostsThemAll(t *testing.T) {
+	source := sourceOf(traced(t, "0,1h,4"), "vary: [fleet.a.nodes=1..4], require: [wait_s.max<=1m], replicates: 1", "fleet.a.zone=[east, west]")
+	if best := solve(t, source).Best; best.Values["fleet.a.nodes"] != "2" || best.Monthly.New != 4*2*730 {
+		t.Errorf("%v at %+v", best.Values, best.Monthly)
+	}
+}

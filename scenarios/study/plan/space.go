@@ -53,8 +53,8 @@ type family struct {
 	// sketch and lines are of its largest fleet.
 	sketch *scenarios.Sketch
 	lines  []Line
-	// pools has the pool that each size axis sets.
-	pools []int
+	// pools has those that each size axis sets. An entry of the fleet may make several.
+	pools [][]int
 }
 
 func newSpace(ctx context.Context, q *Question, table policies.Table) (_ *space, err error) {
@@ -122,10 +122,13 @@ func (s *space) addFamily(choices []int, table policies.Table) (err error) {
 		if err != nil {
 			return err
 		}
-		pool := slices.IndexFunc(smaller.Pools, func(a results.Pool) bool {
-			return slices.ContainsFunc(f.sketch.Pools, func(b results.Pool) bool { return a.Name == b.Name && a.Nodes != b.Nodes })
-		})
-		if f.pools = append(f.pools, pool); pool < 0 {
+		var pools []int
+		for i, a := range f.sketch.Pools {
+			if slices.ContainsFunc(smaller.Pools, func(b results.Pool) bool { return a.Name == b.Name && a.Nodes != b.Nodes }) {
+				pools = append(pools, i)
+			}
+		}
+		if f.pools = append(f.pools, pools); pools == nil {
 			return problem.Problem{Field: s.Design.Axes[size.axis].Path, Message: "changes no pool, since a later --vary sets it again"}
 		}
 	}
@@ -177,7 +180,9 @@ func (s *space) lines(p point, into []Line) []Line {
 	f := &s.families[s.family(p)]
 	into = append(into[:0], f.lines...)
 	for axis, size := range s.sizes {
-		into[f.pools[axis]].Nodes = size.nodes[s.step(p, axis)]
+		for _, pool := range f.pools[axis] {
+			into[pool].Nodes = size.nodes[s.step(p, axis)]
+		}
 	}
 	return into
 }
