@@ -13,14 +13,14 @@ import (
 	"github.com/rackcast/rackcast/scenarios/study/figure"
 )
 
-// figureNames has words for the figures that studies show unasked. Any other goes by its path.
+// figureNames has words for the figures that studies show unasked, or often. Any other goes by its path.
 var figureNames = map[string]string{
 	"wait_s.mean": "mean wait", "wait_s.p50": "median wait", "wait_s.p95": "p95 wait", "wait_s.p99": "p99 wait", "wait_s.max": "longest wait",
 	"jobs.completed": "completed jobs", "jobs.unfinished": "unfinished jobs", "jobs.unschedulable": "jobs that never fit", "jobs.failed": "failed jobs",
 	"preemptions.count": "preemptions", "goodput": "goodput", "allocation": "allocation",
 	"gpu_hours.capacity": "GPU-hours of capacity", "gpu_hours.useful": "useful GPU-hours", "gpu_hours.lost": "lost GPU-hours",
 	"gpu_hours.fragmented": "fragmented GPU-hours", "gpu_hours.blocked": "blocked GPU-hours", "gpu_hours.idle": "idle GPU-hours",
-	"power.peak_kw": "peak kW", "power.energy_kwh": "energy in kWh",
+	"makespan_s": "time to finish", "power.peak_kw": "peak kW", "power.energy_kwh": "energy in kWh",
 	"cost.total": "cost", "cost.per_useful_gpu_hour": "cost per useful GPU-hour",
 }
 
