@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [realdata, browser]
+  build-tags: [realdata, browser, integration]
 linters:
   default: standard
   enable:
@@ -68,8 +68,10 @@ linters:
           deny:
             - {pkg: github.com/rackcast/rackcast/policies/autoscaler, desc: only cmd/cli assembles the table of policies}
             - {pkg: github.com/rackcast/rackcast/policies/classic, desc: only cmd/cli assembles the table of policies}
+            - {pkg: github.com/rackcast/rackcast/policies/karpenter, desc: only cmd/cli assembles the table of policies}
             - {pkg: github.com/rackcast/rackcast/policies/kube, desc: only cmd/cli assembles the table of policies}
             - {pkg: github.com/rackcast/rackcast/policies/kueue, desc: only cmd/cli assembles the table of policies}
+            - {pkg: github.com/rackcast/rackcast/policies/slurm, desc: only cmd/cli assembles the table of policies}
             - {pkg: github.com/rackcast/rackcast/policies/volcano, desc: only cmd/cli assembles the table of policies}
 formatters:
   enable: [gofmt, goimports]

@@ -169,6 +169,13 @@ func (s *Setup) roles() [3]results.Role {
 	return [...]results.Role{s.Names.Admission, s.Names.Scheduler, s.Names.Autoscaler}
 }
 
+// Foil returns the setup with the autoscaler's foil, if it has one and no role is on the slow engine.
+func (s Setup) Foil() (Setup, bool) {
+	roles := s.roles()
+	s.autoscaler.plan.Fast = s.autoscaler.plan.Foil
+	return s, s.autoscaler.plan.Foil != nil && !slices.ContainsFunc(roles[:], func(role results.Role) bool { return Engine(role.Engine) == Upstream })
+}
+
 // Remarks returns what a reader should know of the choice and of the systems' settings.
 func (s *Setup) Remarks() []string {
 	return slices.Concat(s.remarks, s.admission.plan.Remarks, s.scheduler.plan.Remarks, s.autoscaler.plan.Remarks)

@@ -76,6 +76,8 @@ type Submitter struct {
 type Plan[Role sim.Listener] struct {
 	// Fast and Upstream each make an engine for one run.
 	Fast, Upstream func() Role
+	// Foil, if given, makes a fast autoscaler that removes only empty nodes, against which this one's savings are measured.
+	Foil func() Role
 	// Uncovered names the settings that the fast engine does not model, each as a noun phrase.
 	Uncovered   []string
 	Remarks     []string

@@ -19,7 +19,8 @@ const notableShare = 0.005
 // findings says what the run shows. Each lead stands alone, as the terminal prints no more.
 func (r *run) findings() []page.Finding {
 	return said(r.idleGPUs(), r.hardlyUsed(), r.overhead(), r.overrunning(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(),
-		r.borrowing(), r.preempting(), r.muchStopped(), r.faulting(), r.reclaiming(), r.bursting(), r.breakingEven(), r.committing(), r.powerUse(), r.throttling(), r.missingPrices())
+		r.borrowing(), r.preempting(), r.muchStopped(), r.faulting(), r.reclaiming(), r.consolidating(), r.expiring(),
+		r.bursting(), r.breakingEven(), r.committing(), r.powerUse(), r.throttling(), r.missingPrices())
 }
 
 func (r *run) idleGPUs() page.Finding {

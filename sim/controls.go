@@ -238,6 +238,11 @@ func (c NodeControls) Evict(pod *Pod, grace units.Time) { c.evictChecked(pod, gr
 // AutoscalerControls are the commands of the autoscaler role.
 type AutoscalerControls struct{ NodeControls }
 
+// EvictFor is Evict under a rule that the policy names.
+func (c AutoscalerControls) EvictFor(rule string, pod *Pod, grace units.Time) {
+	c.evictChecked(pod, grace, Nobody, rule)
+}
+
 // EffectControls are the commands of an effect.
 type EffectControls struct{ NodeControls }
 

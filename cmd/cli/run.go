@@ -117,7 +117,7 @@ func (o *runOptions) replay(ctx context.Context, source scenarios.Source, table 
 			return err
 		}
 		defer func() { err = errors.Join(err, jobs.Close()) }()
-		result, err = scenario.Run(ctx, func(record *sim.Record) {
+		result, err = scenario.RunWithFoil(ctx, func(record *sim.Record) {
 			jobs.Add(record)
 			progress.step()
 		})

@@ -23,7 +23,7 @@ func verifyCommand(table policies.Table) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify [SCENARIO]",
 		Short: "Check that the fast and upstream engines make the same decisions on a scenario",
-		Long: "Verify runs a stretch of a scenario on the real kube-scheduler or Kueue and on Rackcast's fast model of it, and compares every decision.\n" +
+		Long: "Verify runs a stretch of a scenario on the real kube-scheduler, Kueue, Volcano or Karpenter and on Rackcast's fast model of it, and compares every decision.\n" +
 			"By default the stretch starts at the peak of the backlog, and lasts for a minute of the upstream engine's work.",
 		Example: `  rackcast verify scenario.yaml
   rackcast verify scenario.yaml --from 30d --span 7d`,

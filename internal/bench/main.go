@@ -93,7 +93,7 @@ func (b *bench) all() error {
 		}
 	}
 	for _, p := range chosen {
-		if p.upstreamJobs > 0 {
+		if p.beside.jobs > 0 {
 			err = errors.Join(err, b.timeUpstream(p))
 		}
 	}
@@ -102,7 +102,7 @@ func (b *bench) all() error {
 
 // timeUpstream times a policy's two engines on one trace.
 func (b *bench) timeUpstream(p policy) error {
-	beside := workload{"steady", 1000, p.upstreamJobs, 0}
+	beside := p.beside
 	ours, err := b.timeWorkload(beside, []policy{p})
 	if err != nil {
 		return err

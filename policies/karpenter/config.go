@@ -5,6 +5,7 @@
 package karpenter
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,6 +56,27 @@ type Config struct {
 // Date returns a simulated time as Karpenter sees it.
 func (c *Config) Date(at units.Time) time.Time {
 	return time.UnixMicro(c.Origin.UnixMicro() + int64(at)).UTC()
+}
+
+// OnlyEmpty returns the installation with consolidationPolicy: WhenEmpty throughout, or nil if that changes nothing.
+func (c Config) OnlyEmpty() *Config {
+	changed := false
+	c.NodePools, c.Offers = slices.Clone(c.NodePools), slices.Clone(c.Offers)
+	for i, pool := range c.NodePools {
+		c.NodePools[i] = new(*pool)
+		c.NodePools[i].NodePool = pool.DeepCopy()
+		c.NodePools[i].Spec.Disruption.ConsolidationPolicy = v1.ConsolidationPolicyWhenEmpty
+		changed = changed || pool.Spec.Disruption.ConsolidationPolicy != v1.ConsolidationPolicyWhenEmpty && pool.ConsolidateAfter != Never
+	}
+	for i, offer := range c.Offers {
+		if offer.NodePool != nil {
+			c.Offers[i].NodePool = c.NodePools[offer.NodePool.Index]
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return &c
 }
 
 // Span returns a duration as simulated time, or Never if there is none.

@@ -59,7 +59,7 @@ func (t *tally) Rules() map[string]int {
 	return counts
 }
 
-// credit counts a consolidation. Left alone, each node would have been paid for until its last job ended; the replacement is paid for instead.
+// credit counts a consolidation.
 func (k *Controller) credit(given command) {
 	rule := [...]Rule{Empty, MultiDelete, SingleDelete}[given.method]
 	if given.replacement != nil {
@@ -70,31 +70,19 @@ func (k *Controller) credit(given command) {
 		return
 	}
 	k.figures.Consolidated.Nodes += len(given.nodes)
-	var longest units.Time
-	for _, node := range given.nodes {
-		var left units.Time
-		for _, p := range node.Pods {
-			if !p.Terminating {
-				left = max(left, k.controls.Remaining(p.Job))
-			}
-		}
-		k.figures.Saved += node.Tariff.Over(k.now, k.now+left)
-		longest = max(longest, left)
-	}
-	if next := given.replacement; next != nil {
+	if given.replacement != nil {
 		k.figures.Replacements++
-		k.figures.Saved -= next.Tariff.Over(next.Launched, k.now+longest)
 	}
 }
 
 // evict counts the work that an eviction destroys, at the price of the node that is drained.
 func (k *Controller) evict(p *Pod, grace units.Time) {
-	job, node, harm := p.Job, p.Node, &k.figures.Expired
+	job, node, harm, rule := p.Job, p.Node, &k.figures.Expired, "expiry"
 	if node.consolidated {
-		harm = &k.figures.Consolidated
+		harm, rule = &k.figures.Consolidated, "consolidation"
 	}
 	ran, left := job.State() == sim.Running, k.controls.Remaining(job)
-	if k.controls.Evict(p.Pod, grace); !ran || job.State() == sim.Running {
+	if k.controls.EvictFor(rule, p.Pod, grace); !ran || job.State() == sim.Running {
 		return
 	}
 	lost := (k.controls.Remaining(job) - left).Hours() * job.Shape.GPUs.Float()

@@ -203,7 +203,7 @@ func TestReview(t *testing.T) {
 	for text, want := range map[string]string{
 		object("batch/v1", "Job", ""):                                "Job x: describes pods to run",
 		object("kueue.x-k8s.io/v1beta2", "Workload", ""):             "leave it out with --set manifests.Workload=null",
-		object("policy/v1", "PodDisruptionBudget", ""):               "does not model disruption budgets",
+		object("node.k8s.io/v1", "RuntimeClass", ""):                 "does not model runtime classes",
 		object("v1", "Node", ""):                                     "name their file in the fleet",
 		object("v1", "ConfigMap", `data: {a: "x:\n  timeSlicing:"}`): "the sharing of GPUs that timeSlicing sets up",
 		object("kueue.k8s.io/v1beta2", "ClusterQueue", ""):           "(did you mean the group kueue.x-k8s.io?)",

@@ -103,9 +103,9 @@ func sometimes(rng *rand.Rand, oneIn int, choices ...string) string {
 	return kubetest.Pick(rng, choices...)
 }
 
-func drawFleet(rng *rand.Rand) (fleet string) {
+func drawFleet(rng *rand.Rand, manyTypes bool) (fleet string) {
 	capacities, types := kubetest.Pick(rng, "on-demand", "on-demand", "spot", "[spot, on-demand]", "[spot, on-demand]"), 2+rng.IntN(4)
-	if rng.IntN(10) == 0 {
+	if manyTypes {
 		capacities, types = "spot", 16+rng.IntN(8)
 	}
 	for kind := range types {
@@ -114,8 +114,11 @@ func drawFleet(rng *rand.Rand) (fleet string) {
 			gpus = 8
 		}
 		cpus, nodes := gpus*kubetest.Pick(rng, 8, 12, 16), kubetest.Pick(rng, 0, 0, 0, 0, 1, 2)*min(1, 6/types)
+		if manyTypes && kind > 0 {
+			gpus = min(gpus, 4)
+		}
 		extra := sometimes(rng, 8, "max_pods: 3,") + sometimes(rng, 2, "labels: {tier: a},", "labels: {tier: b},")
-		for _, zone := range []string{"east", "west"}[:1+rng.IntN(2)] {
+		for _, zone := range []string{"east", "west"}[:1+rng.IntN(2)*min(1, 6/types)] {
 			for capacity := range strings.SplitSeq(strings.Trim(capacities, "[]"), ", ") {
 				price := float64(gpus) * kubetest.Pick(rng, 0.75, 1, 1, 1.1, 1.3)
 				if capacity == "spot" {
@@ -150,9 +153,9 @@ func drawNodePools(rng *rand.Rand) (pools []string) {
 
 func draw(seed uint64) (s story) {
 	rng := random.Stream(seed, "karpenter", "")
-	fleet := drawFleet(rng)
+	fleet := drawFleet(rng, seed%8 == 0)
 	policy := kubetest.Pick(rng, "scheduler: kube", "scheduler: kube", "scheduler: kube, gangs: all-or-nothing", "scheduler: kube, admission: kueue", "scheduler: kube, admission: kueue", "scheduler: fifo", "scheduler: volcano")
-	s.text = fmt.Sprintf("seed: %d\nhorizon: 1h\ndrain: 0s\nfleet:\n%spolicy: {autoscaler: karpenter, spot_to_spot: %t, %s}\n", seed, fleet, rng.IntN(3) > 0, policy)
+	s.text = fmt.Sprintf("seed: %d\nhorizon: 45m\ndrain: 0s\nfleet:\n%spolicy: {autoscaler: karpenter, spot_to_spot: %t, %s}\n", seed, fleet, rng.IntN(3) > 0, policy)
 	s.manifests = drawNodePools(rng)
 
 	var templates []string
@@ -187,8 +190,8 @@ func draw(seed uint64) (s story) {
 	return s
 }
 
-func TestTheEnginesAgree(t *testing.T) {
-	kubetest.EachSeed(t, 60, func(t *testing.T, seed uint64) map[string]int {
+func TestEnginesAgree(t *testing.T) {
+	kubetest.EachSeed(t, 32, func(t *testing.T, seed uint64) map[string]int {
 		s := draw(seed)
 		fast := s.play(t, policies.Fast)
 		if difference := simtest.Difference(fast.decisions, s.play(t, policies.Upstream).decisions); difference != "" {

@@ -10,9 +10,10 @@ type Turnover struct {
 	// Consolidated nodes were removed from under their jobs, some for a cheaper one of the Replacements.
 	Consolidated Harm `json:"consolidated"`
 	Replacements int  `json:"replacements"`
-	// Saved is an estimate: what those nodes would have cost until their jobs ended, less their replacements.
-	Saved   units.USD `json:"saved"`
-	Expired Harm      `json:"expired"`
+	// Saved is what the run would have cost, with its drain, if only empty nodes were removed, less what it did.
+	// It is nil unless that was replayed too, and completed no more jobs.
+	Saved   *units.USD `json:"saved,omitempty"`
+	Expired Harm       `json:"expired"`
 }
 
 // Harm is what the removal of some nodes did to jobs.

@@ -28,9 +28,19 @@ func Adopt(set *manifests.Set, offers []policies.Offer) (adoptions []policies.Ad
 		return cmp.Compare(*cmp.Or(b.Spec.Weight, new(int32)), *cmp.Or(a.Spec.Weight, new(int32)))
 	})
 	adopted, refusals := make([]bool, len(pools)), make([]string, len(pools))
+	var taints [][]sim.Taint
 	for number, offer := range offers {
 		if offer.Capacity != v1.CapacityTypeSpot && offer.Capacity != v1.CapacityTypeOnDemand {
 			remarks = append(remarks, fmt.Sprintf("Pool %s is %s, so it keeps its nodes and its max has no effect: Karpenter launches only on-demand and spot.", offer.Name, offer.Capacity))
+			continue
+		}
+		if len(pools) == 0 { // A NodePool's nodes all have the same taints.
+			if !slices.ContainsFunc(taints, func(each []sim.Taint) bool { return slices.Equal(each, offer.Taints) }) {
+				taints = append(taints, offer.Taints)
+			}
+			name := strings.TrimSuffix(fmt.Sprint("default-", 1+slices.IndexFunc(taints, func(each []sim.Taint) bool { return slices.Equal(each, offer.Taints) })), "-1")
+			labels, _ := builtIn(name).labelsFor(offer)
+			adoptions = append(adoptions, policies.Adoption{Offer: number, Owner: name, Labels: labels})
 			continue
 		}
 		before := len(adoptions)
@@ -55,7 +65,7 @@ func Adopt(set *manifests.Set, offers []policies.Offer) (adoptions []policies.Ad
 	for i, pool := range pools {
 		switch {
 		case adopted[i] || refusals[i] == "":
-		case len(adoptions) == 0 && pool.document != nil:
+		case len(adoptions) == 0:
 			problems = append(problems, pool.document.Problemf("", "can launch none of the fleet's pools: %s", refusals[i]))
 		default:
 			remarks = append(remarks, fmt.Sprintf("NodePool %s can launch none of the fleet's pools: %s.", pool.Name, refusals[i]))

@@ -28,6 +28,9 @@ func Load(setting *policies.Setting) (*karpenter.Config, []string, error) {
 		Fleet: setting.Fleet, Offers: make([]karpenter.Offer, len(setting.Fleet.Pools)), Namespaces: setting.Manifests.NamespacesOf(setting.Teams),
 		Budgets: setting.Manifests.DisruptionBudgets, Origin: setting.Origin, SpotToSpot: setting.Choice.SpotToSpot, OnKubernetes: setting.OnKubernetes,
 	}
+	if len(pools) == 0 {
+		pools = builtInsOf(config.Fleet)
+	}
 	var problems problem.List
 	for id := range config.Offers {
 		config.Offers[id].Capacity = manifests.Node(config.Fleet, sim.NodeID{Pool: sim.PoolID(id)}).Status.Capacity
@@ -50,6 +53,19 @@ func Load(setting *policies.Setting) (*karpenter.Config, []string, error) {
 		remarks = append(remarks, "Karpenter chooses by price, and its pools have none, so it takes a node's price to follow its GPUs, and then its CPUs.")
 	}
 	return config, remarks, problems.Err()
+}
+
+func builtInsOf(fleet *sim.Fleet) (pools []nodePool) {
+	names := map[string]bool{}
+	for _, pool := range fleet.Pools {
+		if pool.Max > 0 {
+			names[pool.Labels[v1.NodePoolLabelKey]] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		pools = append(pools, builtIn(name))
+	}
+	return pools
 }
 
 // gather finds a NodePool's pools, sorts them into instance types, and limits it to what they can come to.

@@ -29,14 +29,19 @@ var Groups = []string{"karpenter.sh", awsGroup, autoModeGroup, "karpenter.azure.
 const (
 	awsGroup      = "karpenter.k8s.aws"
 	autoModeGroup = "eks.amazonaws.com"
-	// builtIn names the NodePool of a scenario that has none.
-	builtIn = "default"
 )
 
 // nodePool is a NodePool with its defaults. The built-in one has no document.
 type nodePool struct {
 	*v1.NodePool
 	document *manifests.Document
+}
+
+// builtIn returns a NodePool for a scenario that has none.
+func builtIn(name string) nodePool {
+	pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	setDefaults(pool, func(string) bool { return false })
+	return nodePool{NodePool: pool}
 }
 
 // read returns the NodePools in order of name, and remarks.
@@ -67,10 +72,7 @@ func read(set *manifests.Set) (pools []nodePool, remarks []string, err error) {
 		return nil, nil, err
 	}
 	if len(pools) == 0 {
-		pool := &v1.NodePool{ObjectMeta: metav1.ObjectMeta{Name: builtIn}}
-		setDefaults(pool, func(string) bool { return false })
-		pools = []nodePool{{NodePool: pool}}
-		remarks = append(remarks, "With no NodePool among the manifests, one with Karpenter's defaults covers every pool that has a max.")
+		remarks = append(remarks, "With no NodePool among the manifests, Karpenter's defaults cover every pool that has a max.")
 	}
 	slices.SortFunc(pools, func(a, b nodePool) int { return cmp.Compare(a.Name, b.Name) })
 	slices.Sort(remarks)

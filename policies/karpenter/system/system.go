@@ -36,7 +36,7 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Autoscaler], error) 
 		slices.ContainsFunc(setting.Fleet.Pools, func(pool sim.Pool) bool { return pool.Division.Overlaps() }) {
 		return nil, problem.Problem{Field: "policy.autoscaler", Message: "karpenter counts a node's resources, so it cannot launch for dynamic MIG or resource claims; choose a fixed layout, or cluster-autoscaler"}
 	}
-	return &policies.Plan[sim.Autoscaler]{
+	plan := &policies.Plan[sim.Autoscaler]{
 		Fast:      func() sim.Autoscaler { return karpenter.New(config, fast.New) },
 		Upstream:  func() sim.Autoscaler { return karpenter.New(config, upstream.New) },
 		Uncovered: fast.Uncovered(config, templates),
@@ -45,5 +45,9 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Autoscaler], error) 
 			Subject: "The cloud, under Karpenter", Source: "assumption",
 			Value: "says at once what is sold out, launches spot before on-demand and then the cheapest, and stops billing when a node is drained",
 		}},
-	}, nil
+	}
+	if foil := config.OnlyEmpty(); foil != nil {
+		plan.Foil = func() sim.Autoscaler { return karpenter.New(foil, fast.New) }
+	}
+	return plan, nil
 }

@@ -49,6 +49,8 @@ var meanings = []struct {
 	{regexp.MustCompile(`jobs\.completed$`), Meaning{Count, Higher}},
 	{regexp.MustCompile(`^commitments\.`), Meaning{Dollars, Lower}},
 	{regexp.MustCompile(`^sites\.(jobs|bursts|transfer_gb|over_budget)$`), Meaning{Count, Neither}},
+	{regexp.MustCompile(`^turnover\..*lost_cost$`), Meaning{Dollars, Lower}},
+	{regexp.MustCompile(`^turnover\.(launches|emptied|replacements|.*\.nodes)$`), Meaning{Count, Neither}},
 	{regexp.MustCompile(`^shares\.`), Meaning{Share, Neither}},
 	{regexp.MustCompile(`^window\..*_s$`), Meaning{Seconds, Neither}},
 	{regexp.MustCompile(`_s($|\.)`), Meaning{Seconds, Lower}},
