@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/rackcast/rackcast/internal/paged"
-	"github.com/rackcast/rackcast/internal/pqueue"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -15,44 +14,70 @@ type cycle struct {
 	plan plan
 	// considered are the jobs of this cycle, in order. One that has started is nil.
 	considered []*ticket
-	// merge orders the lines by their cursors.
-	merge   pqueue.Queue
-	cursors paged.Table[*ticket]
-	// tried counts the jobs considered by user, and reserved the reservations by partition.
-	tried, reserved []int
+	// reserved counts the promises by partition.
+	reserved []int
+	failures paged.Table[failure] // By job shape.
 }
+
+// failure says that in one cycle a shape found no nodes that were free until a time.
+type failure struct{ cycle, end units.Time }
 
 // fillIn is one cycle: each job in turn starts if it would be off its nodes before any is promised to an earlier job,
 // and is otherwise promised the nodes where it can start soonest. It reports whether any started.
 //
-// Only starts outlast a cycle, and a promise never helps a later job to start. So promises are
-// made only as far as a job that could still start, and only until one of them rules that job out.
+// Only starts outlast a cycle, and a promise never helps a later job to start. So promises are put off: for a job
+// that could start, they are made only until one rules it out, or no earlier job is left that could be promised its nodes.
 func (s *scheduler) fillIn(c sim.SchedulerControls) (started bool) {
 	if s.waiting < 2 || !s.anyFits(c.Space()) {
 		return false
 	}
-	s.gather()
+	s.considered = s.firstJobs(s.considered[:0])
 	s.plan.begin(c.Cluster)
 	clear(s.reserved)
 	var end units.Time
 	unpromised := func(node sim.NodeID) bool { return s.plan.freeUntil(node, end) }
-	promised := func(slot sim.Slot) bool { return !unpromised(slot.Node) }
+	finds := func(t *ticket) bool {
+		failed := s.failures.At(t.line.missing.ID)
+		if failed.cycle == c.Now() && end >= failed.end && failed.end > 0 {
+			return false
+		}
+		found := s.finds(c, t, unpromised)
+		if !found {
+			*failed = failure{c.Now(), end}
+		}
+		return found
+	}
 	planned := 0
 	for i, t := range s.considered {
 		end = c.Now() + t.length
-		fits := t.line.holdingBack() == nil && s.finds(c, t, unpromised)
-		for ; fits && planned < i; planned++ {
-			if s.promise(s.considered[planned]) && slices.ContainsFunc(s.slots, promised) {
-				fits = s.finds(c, t, unpromised)
+		fits := t.line.holdingBack() == nil && finds(t)
+		for fits {
+			rival := i - 1 // A start under a limit may hold an earlier job back, which must have its promise first.
+			if len(t.line.meters) == 0 {
+				rival = planned + s.lastRival(s.considered[planned:i], end)
 			}
-		}
-		// A placement may weigh nodes that it does not choose, so it is asked again.
-		if fits && s.finds(c, t, unpromised) {
-			s.start(c, t)
-			s.considered[i], started = nil, true
+			if rival < planned {
+				s.start(c, t)
+				s.considered[i], started = nil, true
+				break
+			}
+			for touched := false; planned <= rival && !touched; planned++ {
+				touched = s.promise(s.considered[planned]) && s.plan.justPromised(s.slots)
+			}
+			fits = finds(t)
 		}
 	}
 	return started
+}
+
+// lastRival returns the place of the last of some jobs that could be promised a node of the latest plan before a time, or -1.
+func (s *scheduler) lastRival(jobs []*ticket, end units.Time) int {
+	for i, t := range slices.Backward(jobs) {
+		if t != nil && s.plan.couldTake(t.line.missing, t.length, s.slots, end) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (s *scheduler) promise(t *ticket) bool {
@@ -65,36 +90,4 @@ func (s *scheduler) promise(t *ticket) bool {
 	}
 	*reserved++
 	return true
-}
-
-// gather lists the first jobs of the queue that no limit holds back.
-func (s *scheduler) gather() {
-	s.considered = s.considered[:0]
-	s.merge.Clear()
-	for number := range s.lines.Made() {
-		if l := s.lines.At(number); l.first != nil && !l.parked && !s.parks(l) {
-			*s.cursors.At(number) = l.first
-			s.merge.Set(number, s.open[l.partition].Key(number))
-		}
-	}
-	perUser := s.backfill.maxJobsPerUser
-	if perUser > 0 {
-		clear(s.tried)
-	}
-	for s.merge.Len() > 0 && len(s.considered) < s.backfill.maxJobs {
-		number := s.merge.First()
-		cursor := s.cursors.At(number)
-		t := *cursor
-		if user := t.job.User; perUser > 0 && s.Users[user] != "" {
-			if s.tried[user]++; s.tried[user] > perUser {
-				s.merge.Remove(number)
-				continue
-			}
-		}
-		if s.considered, *cursor = append(s.considered, t), t.next; t.next != nil {
-			s.merge.Set(number, s.keyOf(t.next))
-		} else {
-			s.merge.Remove(number)
-		}
-	}
 }

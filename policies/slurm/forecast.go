@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rackcast/rackcast/internal/paged"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -13,11 +14,12 @@ const mostForecast = 1 << 21
 
 // forecast knows when each node is expected to have room for a job, by the time limits of those that run on it.
 type forecast struct {
-	cluster    *sim.Cluster
-	resolution units.Time
-	endOf      func(*sim.Job) units.Time
-	known      map[demand]*readiness
-	entries    int
+	cluster        *sim.Cluster
+	resolution     units.Time
+	endOf          func(*sim.Job) units.Time
+	known          map[demand]*readiness
+	byShape        paged.Table[*readiness]
+	entries, nodes int
 	// changed lists the latest of all the changes to nodes, which come to so many.
 	changed []sim.NodeID
 	changes int
@@ -36,8 +38,12 @@ type readiness struct {
 	pools []poolReadiness
 	// capacity is how many pods all the nodes could take.
 	capacity int
-	// seen counts the changes that it allows for.
-	seen int
+	// seen counts the changes, and nodes the fleet's nodes, that it allows for.
+	seen, nodes int
+	// cycle is the one that its blocks are of, and reach where a survey of it should look first.
+	cycle   int
+	reach   slot
+	dropped bool
 }
 
 type poolReadiness struct {
@@ -45,7 +51,9 @@ type poolReadiness struct {
 	// Each node takes so many pods, which together need so much.
 	copies int32
 	needs  sim.Resources
-	from   []slot
+	// from is by node. floors has, for each block, a slot no later than any of its nodes'.
+	from, floors []slot
+	blocks       []block
 }
 
 // releases is a node's pods by when they are expected to leave.
@@ -95,6 +103,17 @@ func copiesOf(request, node *sim.Resources, most int) int {
 
 // readinessFor counts all of a job's pods as its largest, and packs them onto as few nodes as hold them.
 func (f *forecast) readinessFor(job *sim.JobShape) *readiness {
+	known := f.byShape.At(job.ID)
+	if *known == nil || (*known).dropped {
+		*known = f.findReadiness(job)
+	}
+	if r := *known; r.seen != f.changes || r.nodes != f.nodes {
+		f.update(r)
+	}
+	return *known
+}
+
+func (f *forecast) findReadiness(job *sim.JobShape) *readiness {
 	d, pools := demand{pod: job.Sets[0].Pod}, f.cluster.Fleet().Pools
 	for _, id := range d.pod.Pools {
 		d.count = max(d.count, copiesOf(&d.pod.Request, &pools[id].Node, job.Pods))
@@ -102,30 +121,43 @@ func (f *forecast) readinessFor(job *sim.JobShape) *readiness {
 	r := f.known[d]
 	if r == nil {
 		if f.entries > mostForecast {
+			for _, old := range f.known {
+				*old = readiness{dropped: true}
+			}
 			clear(f.known)
 			f.entries = 0
 		}
 		r = f.newReadiness(d)
 		f.known[d] = r
 	}
+	return r
+}
+
+func (f *forecast) update(r *readiness) {
 	behind, forgotten := f.changes-r.seen, f.changes-r.seen > len(f.changed)
 	for i := range r.pools {
 		pool := &r.pools[i]
 		if forgotten {
-			pool.from = pool.from[:0]
+			pool.from, pool.floors = pool.from[:0], pool.floors[:0]
 		} else {
 			for _, node := range f.changed[len(f.changed)-behind:] {
 				if node.Pool == pool.id && int(node.Number) < len(pool.from) {
-					pool.from[node.Number] = f.readyAt(f.cluster.Node(node), &pool.needs)
+					pool.set(int(node.Number), f.readyAt(f.cluster.Node(node), &pool.needs))
 				}
 			}
 		}
 		for _, node := range f.cluster.Nodes(pool.id)[len(pool.from):] {
-			pool.from = append(pool.from, f.readyAt(node, &pool.needs))
+			if pool.from = append(pool.from, never); len(pool.from) > blockNodes*len(pool.floors) {
+				pool.floors = append(pool.floors, never)
+			}
+			pool.set(len(pool.from)-1, f.readyAt(node, &pool.needs))
 		}
 	}
-	r.seen = f.changes
-	return r
+	r.seen, r.nodes = f.changes, f.nodes
+}
+
+func (p *poolReadiness) set(node int, from slot) {
+	p.from[node], p.floors[node/blockNodes] = from, min(p.floors[node/blockNodes], from)
 }
 
 func (f *forecast) newReadiness(d demand) *readiness {

@@ -22,6 +22,7 @@ type queue struct {
 	// open has, for each partition, the lines with jobs that are not parked at a meter.
 	open    []pqueue.Queue
 	waiting int
+	front   front
 	// tick is the recalculation that the keys in open are of.
 	tick units.Time
 	// unstated are the lines with jobs that may have the wrong reason for waiting.
@@ -98,6 +99,7 @@ func (q *queue) file(c *sim.Cluster, job *sim.Job, length units.Time) {
 	}
 	*l.linkTo(t), *l.linkBackTo(t) = t, t
 	l.jobs++
+	q.enterFront(t)
 	if q.waiting++; l.parked {
 		q.unstated = append(q.unstated, l)
 	} else if t == l.first {
@@ -122,6 +124,7 @@ func (l *line) linkBackTo(t *ticket) **ticket {
 // unfile takes a waiting job out of its line's order.
 func (q *queue) unfile(t *ticket) {
 	l := t.line
+	q.leaveFront(t)
 	*l.linkTo(t), *l.linkBackTo(t) = t.next, t.previous
 	if q.waiting--; t.previous == nil && !l.parked {
 		q.reopen(l)
@@ -190,7 +193,7 @@ func (q *queue) refresh(now units.Time) {
 	if tick == q.tick || q.waiting < 2 || !q.drifts() {
 		return
 	}
-	if q.tick = tick; q.weights.Fairshare > 0 {
+	if q.tick, q.front.kept = tick, false; q.weights.Fairshare > 0 {
 		q.shares.recalculate(tick)
 	}
 	for number := range q.lines.Made() {

@@ -32,7 +32,7 @@ func newScheduler(at *site, placement sim.Picker) *scheduler {
 			open: make([]pqueue.Queue, len(at.partitions)), tick: -at.period,
 		},
 		place: placement, blockers: make([]*sim.Job, len(at.partitions)), barred: make([]bool, len(at.Fleet.Pools)),
-		cycle: cycle{last: units.Unknown, tried: make([]int, len(at.Users)), reserved: make([]int, len(at.partitions))},
+		cycle: cycle{last: units.Unknown, reserved: make([]int, len(at.partitions))},
 	}
 	s.unbarred = func(node sim.NodeID) bool { return !s.barred[node.Pool] }
 	s.plan.init(at, func(job *sim.Job) units.Time { return s.tickets.At(job.Slot).end })

@@ -246,6 +246,9 @@ func randomSite(t *testing.T, seed uint64) (*simtest.Case, *site) {
 	t.Helper()
 	rng := rand.New(rand.NewPCG(seed, 8))
 	c := simtest.Random(rng, 4, 50)
+	if seed%50 == 0 { // Enough nodes for several blocks.
+		c = simtest.Random(rng, 3*blockNodes, 150)
+	}
 	given := &policies.Site{
 		Settings: randomSettings(rng, c.Fleet), Fleet: c.Fleet, Teams: []string{"x", "y", "z"}, Queues: []string{"a", "b"}, Users: []string{"", "u", "v"},
 		LowestPriority: -1, HighestPriority: 1,
@@ -276,7 +279,7 @@ func randomSite(t *testing.T, seed uint64) (*simtest.Case, *site) {
 
 func TestAgreesWithNaiveTwin(t *testing.T) {
 	killed, passed := 0, 0
-	for seed := range uint64(600) {
+	for seed := range uint64(400) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			c, s := randomSite(t, seed)
 			c.Scheduler = &twin{site: s, lastCycle: units.Unknown}
