@@ -1,4 +1,4 @@
-# Every target but browser, validate and lint needs only Go.
+# Every target but browser, validate, test-integration and lint needs only Go.
 
 # DATA is the folder of public traces, FLOOR the source of the floor benchmark and PEER
 # a program that runs another simulator: see docs/validation.md and docs/speed.md.
@@ -8,7 +8,7 @@ PEER ?=
 
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo test agree browser validate gate lint bench clean
+.PHONY: build demo test test-integration agree browser validate gate lint bench clean
 
 build:
 	go build -o bin/rackcast ./cmd/rackcast
@@ -24,6 +24,10 @@ SCENARIOS ?= 5000
 agree:
 	RACKCAST_SCENARIOS=$(SCENARIOS) go test -count=1 -timeout 0 -v -run '^TestEnginesAgree$$' ./policies/... | grep -Ev '^ *(=== |--- PASS)' | tee /dev/stderr | { ! grep -q FAIL; }
 
+# Needs etcd, kube-apiserver, prometheus, promtool, and a python with pyarrow and duckdb: .ci/run installs them.
+test-integration:
+	go test -count=1 -tags integration -run '^TestIntegration' ./cmd/...
+
 browser:
 	go test -count=1 -tags browser -run '^TestBrowser' ./reports/...
 
@@ -38,7 +42,7 @@ gate: build
 
 lint:
 	$(GOLANGCI_LINT) run ./...
-	go vet -tags browser,realdata ./...
+	go vet -tags browser,realdata,integration ./...
 
 bench: build
 	$(if $(FLOOR),go build -o bin/floor $(FLOOR))

@@ -290,9 +290,9 @@ func (j *joiner) measure(ch *chain, r *traces.Record) (sets []podSet, over bool)
 		end, r.End = j.history.Now, units.Unknown
 	}
 	if r.Duration += end - r.Start; ch.workload != nil {
-		j.notes["timed by their Workloads, since their pods are gone: from admission, which may be before the pods had nodes"]++
+		j.notes["with a Workload but not all the pods: timed from admission, which may be before the pods had nodes"]++
 	} else {
-		j.notes["timed by their Jobs, since their pods are gone: any wait for nodes counts as running"]++
+		j.notes["with a Job but not all the pods: timed from the Job's start, so any wait for nodes counts as running"]++
 	}
 	return sets, over
 }

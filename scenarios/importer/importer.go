@@ -138,6 +138,12 @@ func (s *site) finish(options *Options) (*Import, error) {
 		return nil, problem.Newf("--to must be after --from")
 	}
 	s.Coverage = h.Coverage()
+	if len(h.Started)+len(h.Waiting) == 0 && !s.generated {
+		_, err := h.Table()
+		return nil, err
+	} else if len(h.Started) > 0 && !slices.ContainsFunc(s.Coverage, func(day traces.Day) bool { return day.Ended > 0 }) {
+		s.assume("No job in the records has ended, so they are no history, only what is left of it. Start from %s, or import one that was kept.", NowFile)
+	}
 	if len(s.nodes) == 0 {
 		s.guessNodes()
 	}

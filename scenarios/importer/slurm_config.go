@@ -95,7 +95,9 @@ func (c *slurmConfig) readConf(path string, text io.Reader) error {
 	lists := map[string]*[]*stanza{"nodename": &c.nodes, "partitionname": &c.partitions, "nodeset": &c.nodeSets}
 	defaults := map[string]map[string]string{}
 	return eachLine(text, func(line string, number int) error {
-		line, _, _ = strings.Cut(line, "#")
+		if code, _, _ := strings.Cut(line, "#"); !strings.Contains(code, " OS=") { // A kernel's version has a # in it.
+			line = code
+		}
 		line, continues := strings.CutSuffix(strings.TrimRight(line, " \t"), `\`)
 		if pending.WriteString(line); continues {
 			return nil
