@@ -53,6 +53,26 @@ func plainSeconds(text string) (units.Time, bool) {
 	return span * unit, i == len(text)
 }
 
+var (
+	oneCommaThenThree = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
+	thousandsCommas   = regexp.MustCompile(`^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
+	spacedOrComma     = regexp.MustCompile(`^(\d+|[1-9]\d{0,2}([ \x{a0}\x{202f}']\d{3})+)([.,]\d+)?$`)
+	thousandsSpaces   = strings.NewReplacer(" ", "", "\u00a0", "", "\u202f", "", "'", "", ",", ".")
+)
+
+// withoutMarks returns a number that a spreadsheet has formatted, such as 1 234,5 or 1,234.5, as a plain one. Other text stays as it is.
+func withoutMarks(text string) (string, error) {
+	switch {
+	case oneCommaThenThree.MatchString(text):
+		return "", fmt.Errorf("%s could have decimals or thousands; save the file with decimal points and no thousands marks", text)
+	case thousandsCommas.MatchString(text):
+		return strings.ReplaceAll(text, ",", ""), nil
+	case spacedOrComma.MatchString(text):
+		return thousandsSpaces.Replace(text), nil
+	}
+	return text, nil
+}
+
 // parseAmount reads a number of zero or more.
 func parseAmount(text string) (float64, error) {
 	number, err := strconv.ParseFloat(text, 64)

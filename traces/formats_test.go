@@ -134,6 +134,12 @@ func TestDatesWithTheYearLast(t *testing.T) {
 	}
 }
 
+func TestFormattedNumbers(t *testing.T) {
+	wantCSV(t, tableOf(t, "```csv\nsubmit,duration,gpus\n0,1\u00a0234,\"0,5\"\n1,\"1,234.5\",1\n2,\"1,234,567\",1\n```\n"), "submit,duration,gpus\n0,1234,0.5\n1,1234.5,1\n2,1234567,1\n")
+	_, _, err := Read(t.Context(), save(t, "t.csv", "submit,duration,gpus\n0,\"1,234\",1\n"), Options{})
+	wantProblem(t, err, "t.csv:2: duration: 1,234 could have decimals or thousands")
+}
+
 func TestPandasJSON(t *testing.T) {
 	const want = "submit,duration,gpus\n2025-03-04T09:00:00Z,9000.5,1\n"
 	wantCSV(t, mustRead(t, save(t, "t.json", `[{"submit":"2025-03-04T09:00:00.000","duration":"P0DT2H30M0.5S","gpus":1}]`), Options{}), want)

@@ -91,6 +91,13 @@ func optional[T any](l *loader, c column, parse func(string) (T, error), fallbac
 	}
 	value, err := parse(text)
 	if err != nil {
+		if plain, doubt := withoutMarks(text); doubt != nil {
+			err = doubt
+		} else if plain != text {
+			value, err = parse(plain)
+		}
+	}
+	if err != nil {
 		l.fail(l.header[c], "%.300s", err.Error())
 	}
 	return value

@@ -196,7 +196,9 @@ func (c *csvReader) record() ([]string, error) {
 			}
 			cells[i] = cell
 		}
-		if filled(cells) > 0 {
+		if len(cells) == 1 && strings.HasPrefix(cells[0], "```") { // The end of a block copied from a page.
+			c.notes++
+		} else if filled(cells) > 0 {
 			return cells, nil
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -50,11 +51,13 @@ func ParseBytes(text string) (Bytes, error) {
 	return Bytes(quantity.Value()), err
 }
 
+var longExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
+
 func parseQuantity(text string, limit float64, examples string) (resource.Quantity, error) {
 	// Kubernetes expands an exponent digit by digit, so only a modest number may reach it.
 	var quantity resource.Quantity
 	size, err := strconv.ParseFloat(text, 64)
-	if errors.Is(err, strconv.ErrSyntax) || math.Abs(size) >= 1e-9 && math.Abs(size) <= limit {
+	if errors.Is(err, strconv.ErrSyntax) && !longExponent.MatchString(text) || math.Abs(size) >= 1e-9 && math.Abs(size) <= limit {
 		quantity, err = resource.ParseQuantity(text)
 		size = quantity.AsApproximateFloat64()
 	}
