@@ -142,7 +142,7 @@ func (s *Setup) Prepare(setting Setting) error {
 	}
 	if all := setting.Manifests.DisruptionBudgets; len(all) > 0 {
 		s.guard = func() sim.Effect { return budgets.New(all, setting.Manifests.NamespacesOf(setting.Teams)) }
-		s.remarks = slices.Concat(s.remarks, cmp.Or(s.Manager, new(Manager)).Remarks, budgets.Remarks(all))
+		s.remarks = slices.Concat(s.remarks, budgets.Remarks(all))
 	}
 	*s = s.WithEngine(Engine(s.choice.Engine))
 	var problems problem.List
@@ -178,7 +178,7 @@ func (s Setup) Foil() (Setup, bool) {
 
 // Remarks returns what a reader should know of the choice and of the systems' settings.
 func (s *Setup) Remarks() []string {
-	return slices.Concat(s.remarks, s.admission.plan.Remarks, s.scheduler.plan.Remarks, s.autoscaler.plan.Remarks)
+	return slices.Concat(s.remarks, cmp.Or(s.Manager, new(Manager)).Remarks, s.admission.plan.Remarks, s.scheduler.plan.Remarks, s.autoscaler.plan.Remarks)
 }
 
 // Fallbacks has a remark for each role that runs upstream unasked.
