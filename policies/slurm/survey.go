@@ -10,7 +10,7 @@ import (
 const blockNodes = 16
 
 // block bounds what some nodes offer one demand, so that a survey can pass over them. Promises and starts
-// only take away, so within a cycle its bounds stay true, if ever looser, until a survey that looks inside sets them again.
+// only take away, so within a cycle its bounds stay true, if ever looser, until they are measured again.
 type block struct {
 	// No node is free for good before late, nor for longer than gap between promises, nor in such a gap before early.
 	late, gap, early slot
@@ -58,14 +58,14 @@ func (p *plan) earliestStart(ready *readiness, pods int32, slots slot) slot {
 		for i := range ready.pools {
 			pool := &ready.pools[i]
 			for at := range pool.blocks {
-				switch b, limit := &pool.blocks[at], min(reach, s.last); {
-				case b.seen == s.number:
-				case b.late <= limit || b.gap >= slots && b.early <= limit:
-					p.lookInside(pool, at)
-				case b.gap >= slots:
-					next = min(next, b.late, b.early)
-				default:
-					next = min(next, b.late)
+				b := &pool.blocks[at]
+				if b.opens(slots) <= min(reach, s.last) && b.seen != s.number {
+					if p.measure(pool, at); b.opens(slots) <= min(reach, s.last) {
+						p.lookInside(pool, at)
+					}
+				}
+				if b.seen != s.number {
+					next = min(next, b.opens(slots))
 				}
 			}
 		}
@@ -83,26 +83,45 @@ func (p *plan) earliestStart(ready *readiness, pods int32, slots slot) slot {
 	return start
 }
 
-func (p *plan) lookInside(pool *poolReadiness, at int) {
-	s, first := &p.survey, at*blockNodes
+// opens returns a slot before which no job of a length can start in the block.
+func (b *block) opens(slots slot) slot {
+	if b.gap >= slots {
+		return min(b.late, b.early)
+	}
+	return b.late
+}
+
+func (p *plan) nodesOf(pool *poolReadiness, block int) ([]slot, []diary) {
+	first := block * blockNodes
 	froms := pool.from[first:min(first+blockNodes, len(pool.from))]
-	diaries := p.diaries[pool.id][first:][:len(froms)]
-	b, floor := block{late: never, early: never, seen: s.number}, never
+	return froms, p.diaries[pool.id][first:][:len(froms)]
+}
+
+// measure makes a block's bounds tight. It has no branch to mispredict, and mostly saves a look inside.
+func (p *plan) measure(pool *poolReadiness, at int) {
+	froms, diaries := p.nodesOf(pool, at)
+	floor, late, gap, now := never, never, slot(0), p.now
 	for i, from := range froms {
-		floor, from = min(floor, from), max(from, p.now)
-		d, node := &diaries[i], sim.NodeID{Pool: pool.id, Number: int32(first + i)}
-		if gap := max(d.first-from, d.gap); gap > 0 && d.first != never {
-			if b.gap, b.early = max(b.gap, gap), min(b.early, from); gap >= s.slots && from <= s.last {
-				s.addGaps(p.spans[pool.id][first+i], from, node, pool.copies)
-			}
+		d := &diaries[i]
+		floor, late, gap = min(floor, from), min(late, max(from, d.tail)), max(gap, d.gap, min(d.first, d.tail)-max(from, now))
+	}
+	pool.blocks[at], pool.floors[at] = block{late: late, gap: gap, early: floor}, floor
+}
+
+func (p *plan) lookInside(pool *poolReadiness, at int) {
+	s := &p.survey
+	froms, diaries := p.nodesOf(pool, at)
+	pool.blocks[at].seen = s.number
+	for i, from := range froms {
+		d, node := &diaries[i], sim.NodeID{Pool: pool.id, Number: int32(at*blockNodes + i)}
+		if from = max(from, p.now); max(min(d.first, d.tail)-from, d.gap) >= s.slots {
+			s.addGaps(p.spans[pool.id][node.Number], from, node, pool.copies)
 		}
-		from = max(from, d.tail)
-		if b.late = min(b.late, from); from <= s.last {
+		if from = max(from, d.tail); from <= s.last {
 			s.candidates = append(s.candidates, candidate{span{from, never}, node, pool.copies})
 			s.tighten(from, pool.copies)
 		}
 	}
-	pool.blocks[at], pool.floors[at] = b, floor
 }
 
 func (s *survey) addGaps(promises []span, from slot, node sim.NodeID, pods int32) {
