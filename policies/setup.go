@@ -142,7 +142,12 @@ func (s *Setup) Prepare(setting Setting) error {
 	}
 	if all := setting.Manifests.DisruptionBudgets; len(all) > 0 {
 		s.guard = func() sim.Effect { return budgets.New(all, setting.Manifests.NamespacesOf(setting.Teams)) }
-		s.remarks = slices.Concat(s.remarks, budgets.Remarks(all))
+		tracker := budgets.New(all, setting.Manifests.NamespacesOf(setting.Teams))
+		for _, submitter := range setting.Submitters {
+			if remark := tracker.Remark(submitter.Team, submitter.Template); remark != "" && submitter.Jobs && !slices.Contains(s.remarks, remark) {
+				s.remarkf("%s", remark)
+			}
+		}
 	}
 	*s = s.WithEngine(Engine(s.choice.Engine))
 	var problems problem.List

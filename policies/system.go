@@ -68,6 +68,8 @@ type Submitter struct {
 	Team     sim.TeamID
 	Queue    sim.QueueID
 	Template *manifests.Template
+	// Jobs is whether any is a job, and not a replica of a service.
+	Jobs bool
 	// Most is the most of each resource that one of them asks for.
 	Most sim.Resources
 }

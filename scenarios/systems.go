@@ -29,6 +29,7 @@ func (l *loader) prepare(s *Scenario, ofKind []*constrained) {
 			at, known[key{kind.team, kind.queue, shared}] = len(submitters), len(submitters)
 			submitters = append(submitters, policies.Submitter{Team: sim.TeamID(kind.team), Queue: sim.QueueID(kind.queue), Template: shared.template})
 		}
+		submitters[at].Jobs = submitters[at].Jobs || !s.isReplica(kind)
 		raise(&submitters[at].Most, d.part(1, 1))
 	}
 	if err := s.Policy.Prepare(policies.Setting{

@@ -18,8 +18,10 @@ const (
 // Job is a job that has arrived and not ended. Policies must not change it.
 type Job struct {
 	JobSpec
-	Index  int // In the workload.
-	Submit units.Time
+	Index int // In the workload or, in a replica, past it.
+	// Arrival counts the jobs that arrived before it.
+	Arrival int
+	Submit  units.Time
 	// Slot is small and unique among live jobs, for policies' tables.
 	Slot  int
 	Grant Grant
@@ -64,10 +66,17 @@ func (c *Cluster) arrive() {
 	index, spec := c.arrived, c.config.Workload.Job(c.arrived)
 	c.arrived++
 	c.nextArrival = c.arrivalTime()
-	c.lastProgress = c.now
+	c.submit(index, spec)
+}
+
+// submit returns nil if the job could never fit.
+func (c *Cluster) submit(index int, spec JobSpec) *Job {
+	if !spec.Replica {
+		c.lastProgress = c.now
+	}
 	if spec.Shape == nil {
 		c.finish(Record{JobSpec: spec, Index: index, Outcome: Unschedulable, Submit: c.now, Start: units.Unknown, End: units.Unknown})
-		return
+		return nil
 	}
 
 	job, slot := c.jobs.Get()
@@ -75,12 +84,15 @@ func (c *Cluster) arrive() {
 	job.JobSpec, job.Index, job.Submit, job.Slot = spec, index, c.now, slot
 	job.Pods, job.firstStart, job.refusal = job.onlyPod[:0], units.Unknown, Unstated
 	job.begin()
-	c.live++
+	if job.Arrival, c.submitted = c.submitted, c.submitted+1; !spec.Replica {
+		c.live++
+	}
 	c.touch(job)
 	c.announce(Change{Kind: JobArrived, Job: job})
 	if c.config.Admission == nil {
 		c.admit(job, Grant{Shape: spec.Shape})
 	}
+	return job
 }
 
 func (c *Cluster) admit(job *Job, grant Grant) {
@@ -104,7 +116,7 @@ func (c *Cluster) start(job *Job) {
 func (c *Cluster) stop(job *Job, state JobState, grace units.Time) {
 	c.accrue(job)
 	wasRunning := job.state == Running
-	job.state = state
+	job.state, job.paced = state, 0
 	job.Stops++
 	job.futile.add(c)
 	c.stops.add(c)
@@ -174,7 +186,9 @@ func (c *Cluster) recoverIfClear(job *Job) {
 func (c *Cluster) end(job *Job, outcome Outcome) {
 	record := c.conclude(job, outcome)
 	record.End = c.now
-	c.lastProgress, c.lastEnd = c.now, c.now
+	if !job.Replica {
+		c.lastProgress, c.lastEnd = c.now, c.now
+	}
 	for _, pod := range job.Pods {
 		c.deletePod(pod)
 	}
@@ -187,7 +201,7 @@ func (c *Cluster) end(job *Job, outcome Outcome) {
 // conclude closes a job's books and returns its record.
 func (c *Cluster) conclude(job *Job, outcome Outcome) Record {
 	c.accrue(job)
-	if outcome == Failed {
+	if outcome == Failed && !job.Replica {
 		c.bookUnsaved(job, Lost)
 	} else {
 		c.bookUnsaved(job, Useful)
@@ -198,8 +212,9 @@ func (c *Cluster) conclude(job *Job, outcome Outcome) Record {
 	if job.state == Running {
 		c.running--
 	}
-	job.state = ended
-	c.live--
+	if job.state = ended; !job.Replica {
+		c.live--
+	}
 	return Record{
 		JobSpec: job.JobSpec, Index: job.Index, Outcome: outcome,
 		Submit: job.Submit, Start: job.firstStart, End: units.Unknown,

@@ -95,7 +95,8 @@ const (
 	NodeOpened // It has booted, or is no longer cordoned.
 	NodeClosed // It is cordoned or draining.
 	NodeGone
-	Restocked // A pool's provider has more nodes to give than it had.
+	Restocked    // A pool's provider has more nodes to give than it had.
+	ReplicaPaced // A running replica has another Rate.
 )
 
 // Reason is why a job is waiting.

@@ -35,6 +35,8 @@ type progress struct {
 	pauses   []pause
 	// speed is the slowest pod's rate, and rate is that times the share of the job's pods that are bound.
 	speed, rate float64
+	// paced is a replica's rate as last announced.
+	paced float64
 	// kept is what that pod's factors below one leave of its time. Those above one hide no loss.
 	kept    float64
 	slowest *[Causes]float64
@@ -70,7 +72,7 @@ func (c *Cluster) accrue(job *Job) {
 	if span == 0 || job.bound+job.terminating == 0 {
 		return
 	}
-	if job.state == Running && job.activity == Useful {
+	if job.state == Running && job.activity == Useful && !job.Replica {
 		job.remaining = max(0, job.remaining-float64(span)*job.rate)
 		if job.remaining < job.lowest {
 			job.lowest, c.lastProgress = job.remaining, c.now
@@ -144,6 +146,7 @@ func (c *Cluster) setPause(job *Job, by *role, bucket Bucket) {
 	}
 	if job.activity = Useful; len(job.pauses) > 0 {
 		job.activity = job.pauses[0].bucket
+		c.pace(job, 0)
 	}
 	c.touch(job)
 }
@@ -199,6 +202,10 @@ func (c *Cluster) retime(job *Job) {
 	default:
 		job.speed, job.kept, job.rate = 1, 1, 0
 		c.clock.cancel(jobEnds.of(job.Slot))
+		return
+	}
+	if job.Replica {
+		c.pace(job, job.rate)
 		return
 	}
 	left := min(math.Ceil(job.remaining/job.rate), float64(endOfTime))

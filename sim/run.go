@@ -93,6 +93,7 @@ type Cluster struct {
 	jobs                   paged.Pool[Job]
 	pods                   paged.Pool[Pod]
 	arrived, live, running int
+	submitted              int
 	nextArrival            units.Time
 	touchedJobs            []*Job
 	backlog                backlog
@@ -118,6 +119,9 @@ func (c *Cluster) Fleet() *Fleet { return c.config.Shapes.fleet }
 
 // Shapes returns the run's shapes, to which policies may add.
 func (c *Cluster) Shapes() *Shapes { return c.config.Shapes }
+
+// Window returns the span that figures cover.
+func (c *Cluster) Window() Window { return c.window }
 
 // Space returns what is free.
 func (c *Cluster) Space() *Space { return c.space }

@@ -52,7 +52,7 @@ func (j *Job) Paused(bucket Bucket) bool {
 
 // saveOrRollBack keeps what a job that stops can.
 func (c *Cluster) saveOrRollBack(job *Job, grace units.Time) {
-	if job.lastWords > 0 && grace >= job.lastWords && !job.Paused(Held) {
+	if job.Replica || job.lastWords > 0 && grace >= job.lastWords && !job.Paused(Held) {
 		c.save(job)
 	}
 	c.rollBack(job)

@@ -40,4 +40,6 @@ type JobSpec struct {
 	User     UserID
 	Priority int32
 	Profile  ProfileID
+	// Replica marks a server that works until an effect retires it. It has no work to lose, and no run waits for it.
+	Replica bool
 }

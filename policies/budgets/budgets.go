@@ -2,7 +2,9 @@
 package budgets
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -19,7 +21,8 @@ import (
 type Budget struct {
 	*policyv1.PodDisruptionBudget
 	selector labels.Selector
-	healthy  int
+	// expected counts the pods of the replicas that it covers, and scaleless the pods of jobs.
+	healthy, expected, scaleless int
 }
 
 // needsScale reports whether a budget is relative to its pods' intended number.
@@ -30,10 +33,15 @@ func needsScale(budget *policyv1.PodDisruptionBudget) bool {
 
 // Allowed returns how many of its pods may be evicted now.
 func (b *Budget) Allowed() int {
-	if needsScale(b.PodDisruptionBudget) || b.Spec.MinAvailable == nil {
+	given := cmp.Or(b.Spec.MaxUnavailable, b.Spec.MinAvailable)
+	if given == nil || needsScale(b.PodDisruptionBudget) && b.scaleless > 0 {
 		return 0
 	}
-	return max(0, b.healthy-b.Spec.MinAvailable.IntValue())
+	needed, _ := intstr.GetScaledValueFromIntOrPercent(given, b.expected, true) // It is valid.
+	if b.Spec.MaxUnavailable != nil {
+		needed = max(0, b.expected-needed)
+	}
+	return max(0, b.healthy-needed)
 }
 
 // Object returns the budget with its status.
@@ -43,16 +51,8 @@ func (b *Budget) Object() *policyv1.PodDisruptionBudget {
 	return &object
 }
 
-// Remarks names the budgets that do not mean what they seem to.
-func Remarks(all []*policyv1.PodDisruptionBudget) (remarks []string) {
-	for _, budget := range all {
-		if needsScale(budget) {
-			remarks = append(remarks, fmt.Sprintf("PodDisruptionBudget %s/%s lets none of a job's pods be evicted: for those, Kubernetes can use only a whole number in minAvailable.",
-				budget.Namespace, budget.Name))
-		}
-	}
-	return remarks
-}
+// Watches is the changes that a Tracker must be told of.
+const Watches = sim.JobArrived | sim.JobEnded | sim.PodBound | sim.PodEvicted | sim.PodGone | sim.ReplicaPaced
 
 // Tracker follows the budgets through a run. As an effect, it is a sim.Protector.
 type Tracker struct {
@@ -83,11 +83,25 @@ func (t *Tracker) Of(pod *sim.Pod) []*Budget {
 	if len(t.All) == 0 {
 		return nil
 	}
-	key := origin{pod.Job.Team, pod.Shape.Template}
+	return t.covering(origin{pod.Job.Team, pod.Shape.Template})
+}
+
+// Remark returns what to say of a budget that covers some jobs' pods and does not mean for them what it seems to, or "".
+func (t *Tracker) Remark(team sim.TeamID, template *manifests.Template) string {
+	covering := t.covering(origin{team, template})
+	at := slices.IndexFunc(covering, func(budget *Budget) bool { return needsScale(budget.PodDisruptionBudget) })
+	if at < 0 {
+		return ""
+	}
+	return fmt.Sprintf("PodDisruptionBudget %s/%s lets none of a job's pods be evicted: for those, Kubernetes can use only a whole number in minAvailable.",
+		covering[at].Namespace, covering[at].Name)
+}
+
+func (t *Tracker) covering(key origin) []*Budget {
 	covering, known := t.matches[key]
 	if !known {
 		for _, budget := range t.All {
-			if budget.Namespace == t.namespaces[key.team].Name && budget.selector.Matches(labels.Set(manifests.TemplateOf(pod.Shape).Labels)) {
+			if budget.Namespace == t.namespaces[key.team].Name && budget.selector.Matches(labels.Set(key.template.(*manifests.Template).Labels)) {
 				covering = append(covering, budget)
 			}
 		}
@@ -103,22 +117,49 @@ func (t *Tracker) Protects(pod *sim.Pod) bool {
 }
 
 // Watches implements sim.Listener.
-func (*Tracker) Watches() sim.ChangeKind { return sim.PodBound | sim.PodEvicted | sim.PodGone }
+func (*Tracker) Watches() sim.ChangeKind { return Watches }
 
 // Notice implements sim.Listener. It passes over the changes that it does not watch.
 func (t *Tracker) Notice(_ *sim.Cluster, change sim.Change) {
 	if len(t.All) == 0 || change.Kind&t.Watches() == 0 {
 		return
 	}
-	counted, step := t.counted.At(change.Pod.Slot), -1
-	if change.Kind == sim.PodBound {
-		*counted, step = t.Of(change.Pod), +1
+	switch job := change.Job; change.Kind {
+	case sim.JobArrived:
+		t.expect(job, +1)
+	case sim.JobEnded:
+		t.expect(job, -1)
+	case sim.ReplicaPaced:
+		for _, pod := range job.Pods {
+			t.setHealth(pod, pod.State() == sim.Bound && job.Rate() > 0)
+		}
+	default:
+		t.setHealth(change.Pod, change.Kind == sim.PodBound && !job.Replica)
+	}
+}
+
+func (t *Tracker) expect(job *sim.Job, sign int) {
+	for _, set := range job.Shape.Sets {
+		for _, budget := range t.covering(origin{job.Team, set.Pod.Template}) {
+			if job.Replica {
+				budget.expected += sign * set.Count
+			} else {
+				budget.scaleless += sign * set.Count
+			}
+		}
+	}
+}
+
+func (t *Tracker) setHealth(pod *sim.Pod, healthy bool) {
+	counted := t.counted.At(pod.Slot)
+	for _, budget := range *counted {
+		budget.healthy--
+	}
+	if *counted = nil; healthy {
+		*counted = t.Of(pod)
 	}
 	for _, budget := range *counted {
-		budget.healthy += step
-	}
-	if step < 0 {
-		*counted = nil
+		budget.healthy++
 	}
 }
 

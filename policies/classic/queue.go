@@ -28,10 +28,10 @@ func SJF(placement sim.Picker) sim.Scheduler {
 	return &queue{order: byLength, place: placement, usesLength: true}
 }
 
-func byArrival(job *sim.Job) pqueue.Key { return pqueue.Key{A: rank(job), B: int64(job.Index)} }
+func byArrival(job *sim.Job) pqueue.Key { return pqueue.Key{A: rank(job), B: int64(job.Arrival)} }
 
 func byLength(job *sim.Job) pqueue.Key {
-	return pqueue.Key{A: rank(job), B: int64(length(job)), C: int64(job.Index)}
+	return pqueue.Key{A: rank(job), B: int64(length(job)), C: int64(job.Arrival)}
 }
 
 // rank is lower for a higher priority. A job that is replacing lost pods comes

@@ -89,7 +89,7 @@ func (k *Controller) Present(pool sim.PoolID) int { return k.controls.Present(po
 
 // Watches implements sim.Listener.
 func (k *Controller) Watches() sim.ChangeKind {
-	const always = sim.PodCreated | sim.PodBound | sim.PodEvicted | sim.PodGone | sim.NodeOpened | sim.NodeClosed | sim.NodeGone | sim.Restocked
+	const always = sim.PodCreated | sim.PodBound | sim.PodEvicted | sim.PodGone | sim.NodeOpened | sim.NodeClosed | sim.NodeGone | sim.Restocked | budgets.Watches
 	if k.OnKubernetes {
 		return always
 	}
@@ -123,7 +123,9 @@ func (k *Controller) Notice(c *sim.Cluster, change sim.Change) {
 	case sim.JobReady:
 		k.imagine(change.Job, c.Missing(change.Job))
 	case sim.JobStarted, sim.JobWithdrawn, sim.JobEnded:
-		k.imagine(change.Job, nil)
+		if !k.OnKubernetes {
+			k.imagine(change.Job, nil)
+		}
 	case sim.NodeOpened, sim.NodeClosed, sim.NodeGone:
 		k.follow(c.Node(change.Node))
 	}

@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 
+	"github.com/rackcast/rackcast/policies/budgets"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -35,6 +36,14 @@ type Config struct {
 	Inventory *manifests.Inventory
 	// AllOrNothing is whether the pods of a gang are tried together.
 	AllOrNothing bool
+}
+
+// Watches returns the changes that both engines notice. They must act at the same instants.
+func (c *Config) Watches() sim.ChangeKind {
+	if len(c.Budgets) > 0 {
+		return Watches | budgets.Watches
+	}
+	return Watches
 }
 
 // SchedulerName returns the scheduler that a template's pods ask for.

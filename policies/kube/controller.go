@@ -6,7 +6,7 @@ import (
 	"github.com/rackcast/rackcast/sim"
 )
 
-// Watches is the changes that both engines notice. They must act at the same instants.
+// Watches is the changes that a Controller must be told of.
 const Watches = sim.JobReady | sim.JobStarted | sim.JobStopped | sim.JobWithdrawn | sim.JobEnded |
 	sim.PodCreated | sim.PodBound | sim.PodEvicted | sim.PodGone | sim.NodeOpened | sim.NodeClosed | sim.NodeGone
 

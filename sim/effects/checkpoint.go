@@ -58,6 +58,9 @@ func (*Checkpoints) Watches() sim.ChangeKind { return sim.JobStarted | sim.JobSt
 func (k *Checkpoints) Notice(_ *sim.Cluster, change sim.Change) {
 	job := change.Job
 	k.timers.Remove(job.Slot)
+	if job.Replica {
+		return
+	}
 	if change.Kind == sim.JobStarted {
 		k.started = append(k.started, job)
 	} else if most := k.Savings[job.Profile].MostRestarts; change.Kind == sim.JobStopped && most >= 0 && job.Restarts > most {

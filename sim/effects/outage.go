@@ -100,7 +100,7 @@ func (o *Outages) node(id sim.NodeID) *troubledNode { return &o.nodes[o.numbers.
 // Watches implements sim.Effect.
 func (o *Outages) Watches() sim.ChangeKind {
 	if o.Budgeted {
-		return sim.PodBound // Which is what lets a budget allow more.
+		return sim.PodBound | sim.ReplicaPaced // Which is what lets a budget allow more.
 	}
 	return 0
 }

@@ -97,6 +97,10 @@ func (r *Recorder) Preempted(p *sim.Preemption) {
 
 // JobDone implements sim.Observer.
 func (r *Recorder) JobDone(record *sim.Record) {
+	if record.Replica {
+		delete(r.stops.live, record.Index)
+		return
+	}
 	if r.each != nil {
 		r.each(record)
 	}

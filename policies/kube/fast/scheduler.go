@@ -80,7 +80,7 @@ func (s *Scheduler) newKind(shape *sim.PodShape) *kind {
 }
 
 // Watches implements sim.Scheduler.
-func (*Scheduler) Watches() sim.ChangeKind { return kube.Watches }
+func (s *Scheduler) Watches() sim.ChangeKind { return s.config.Watches() }
 
 // Notice implements sim.Scheduler.
 func (s *Scheduler) Notice(c *sim.Cluster, change sim.Change) {

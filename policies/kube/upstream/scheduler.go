@@ -109,7 +109,7 @@ func (s *Scheduler) Close() {
 }
 
 // Watches implements sim.Scheduler.
-func (*Scheduler) Watches() sim.ChangeKind { return kube.Watches }
+func (s *Scheduler) Watches() sim.ChangeKind { return s.config.Watches() }
 
 // Notice implements sim.Scheduler.
 func (s *Scheduler) Notice(c *sim.Cluster, change sim.Change) {
