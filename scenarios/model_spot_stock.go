@@ -39,11 +39,12 @@ func readStocks(path string) ([]spot.Stock, error) {
 	t := stockTrace{stocks: []spot.Stock{{}}, up: map[string]bool{}}
 	for {
 		row, err := rows.Read()
-		if errors.Is(err, io.EOF) && len(t.stocks)+t.stocks[0].Nodes == 1 {
+		switch {
+		case errors.Is(err, io.EOF) && len(t.stocks) == 1 && t.stocks[0].Nodes == 0:
 			return nil, errors.New("it never has a node")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return t.stocks, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		if err := t.add(row); err != nil {

@@ -138,7 +138,8 @@ func (l *loader) readPrices(name string) (map[priceKey]*priceList, error) {
 		row, err := table.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, errors.Join(problems.Err(), err)
 		} else if rows == maxPriceRows {
 			return nil, problem.Problem{File: path, Message: "is over the limit of " + number(maxPriceRows) + " rows"}

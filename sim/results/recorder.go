@@ -68,9 +68,10 @@ func NewRecorder(subject Subject, each func(*sim.Record)) *Recorder {
 // Elapsed implements sim.Observer.
 func (r *Recorder) Elapsed(period sim.Period, from, to units.Time, gauges *sim.Gauges) {
 	r.timeline.elapse(period, to, gauges)
-	if period == sim.InWindow {
+	switch period {
+	case sim.InWindow:
 		r.backlog.EndJobs = gauges.WaitingJobs
-	} else if period == sim.InDrain {
+	case sim.InDrain:
 		r.meter.end = min(r.meter.end, from)
 	}
 	if period != sim.InWarmup && gauges.WaitingJobs > 0 {
