@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -273,16 +274,26 @@ func BenchmarkMillionRows(b *testing.B) {
 		}
 	}
 	importAll(b)
-	b.Run("import sacct", func(b *testing.B) {
-		for b.Loop() {
-			importAll(b)
+	userSeconds := func() float64 {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			b.Fatal(err)
 		}
-	})
-	b.Run("read our own", func(b *testing.B) {
-		for b.Loop() {
-			if _, _, err := traces.Read(b.Context(), filepath.Join(dir, jobsFile), traces.Options{}); err != nil {
-				b.Fatal(err)
+		return time.Duration(usage.Utime.Nano()).Seconds()
+	}
+	measure := func(name string, work func(*testing.B)) {
+		b.Run(name, func(b *testing.B) {
+			before := userSeconds()
+			for b.Loop() {
+				work(b)
 			}
+			b.ReportMetric((userSeconds()-before)/float64(b.N), "user-s/op")
+		})
+	}
+	measure("import sacct", importAll)
+	measure("read our own", func(b *testing.B) {
+		if _, _, err := traces.Read(b.Context(), filepath.Join(dir, jobsFile), traces.Options{}); err != nil {
+			b.Fatal(err)
 		}
 	})
 }

@@ -47,6 +47,10 @@ var readers = map[schema.GroupKind]reader{
 
 func readPod(w *Workload, release string) {
 	if pod := new(corev1.Pod); w.decode(pod, release) {
+		if pod.Spec.NodeName != "" && w.Has("spec.priority") { // The API server adds that, so a scheduler chose the node.
+			pod.Spec.NodeName = ""
+			w.note("it is placed afresh, whichever node it was on")
+		}
 		w.add("", &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}, 1)
 		limit(w, pod.Spec.ActiveDeadlineSeconds)
 	}

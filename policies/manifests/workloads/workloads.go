@@ -63,7 +63,7 @@ func Read(set *manifests.Set, documents []*manifests.Document) (all []*Workload,
 		w := &Workload{Document: d, Copies: 1, set: set}
 		switch r, known := readers[d.GroupKind()]; {
 		case !known:
-			w.fail("", "is not a kind that Rackcast runs as a job; describe its pods as a Job, or as a row of a trace. It reads %s", kindNames())
+			w.fail("", "is not a kind that Rackcast runs as a job; describe its pods as a Job, or leave it out with --set manifests.%.60s=null. The kinds are %s", d.Kind, kindNames())
 		case !slices.Contains(r.versions, d.Version):
 			w.fail("apiVersion", "%s serves this kind only as %s", r.release, english.WordSeries(r.versions, "or"))
 		default:
@@ -98,6 +98,7 @@ func (w *Workload) decode(object metav1.ObjectMetaAccessor, release string) bool
 	}
 	w.Meta = *object.GetObjectMeta().(*metav1.ObjectMeta)
 	w.Meta.Name = cmp.Or(w.Meta.Name, strings.TrimRight(w.Meta.GenerateName, "-"))
+	w.Name = w.Meta.Name // For messages.
 	if w.Meta.Namespace = cmp.Or(w.Meta.Namespace, corev1.NamespaceDefault); w.Meta.Name == "" {
 		w.fail("metadata.name", "is required")
 	}
