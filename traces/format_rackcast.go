@@ -16,7 +16,7 @@ var ownFormat = format{
 	required: []string{"submit", "duration", "gpus"},
 	optional: []string{
 		"id", "pods", "cpu", "memory", "team", "queue", "priority", "limit", "gpu_type", "recorded_on", "mig", "after", "start",
-		"pod_sets", "pod_template", "unfinished", "gpu_busy",
+		"pod_sets", "pod_template", "underway", "unfinished", "gpu_busy",
 		"node_selector", "tolerations", "class", "user",
 	},
 	unused: []string{"__index_level_0__"}, // What pandas calls an index in Parquet.
@@ -68,7 +68,7 @@ func newRequestCells(l *loader) *requestCells {
 		switch name {
 		case "gpus", "pods", "cpu", "memory", "gpu_type", "recorded_on", "class", "mig", "node_selector", "tolerations":
 			r.present = append(r.present, column(i))
-		case "pod_sets", "pod_template", "unfinished", "gpu_busy":
+		case "pod_sets", "pod_template", "underway", "unfinished", "gpu_busy":
 			r.present = append(r.present, column(i))
 		default:
 			if isExtendedResource(name) {
@@ -110,6 +110,7 @@ func (r *requestCells) parseRequest() Request {
 		Tolerations:  optional(l, l.column("tolerations"), parseWords, nil),
 		PodSets:      optional(l, l.column("pod_sets"), parsePodSets, nil),
 		PodTemplate:  optional(l, l.column("pod_template"), parseName, ""),
+		Underway:     optional(l, l.column("underway"), parseFlag, false),
 		Unfinished:   optional(l, l.column("unfinished"), parseFlag, false),
 		Busy:         optional(l, l.column("gpu_busy"), parseBusy, 0),
 	}

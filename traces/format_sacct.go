@@ -192,7 +192,10 @@ func (f *sacctFile) add(cells []string, line int) {
 	if a.Submit == units.Unknown {
 		f.fail("submit", "the job has no time of submission")
 	}
-	eligible := optional(f.loader, f.eligible, f.clock.parse, units.Unknown)
+	eligible := a.Submit
+	if f.text(f.eligible) != f.text(f.submit) {
+		eligible = optional(f.loader, f.eligible, f.clock.parse, units.Unknown)
+	}
 	if f.bad {
 		return
 	}

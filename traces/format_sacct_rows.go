@@ -30,14 +30,14 @@ var (
 	// freeText are the fields that users write. sacct quotes nothing, so these may hold the delimiter or a line's end.
 	freeText   = []string{"jobname", "submitline", "comment", "admincomment", "systemcomment", "constraints", "workdir", "extra"}
 	sacctStart = regexp.MustCompile(`^\s*"?[A-Za-z][\w-]*(?: [A-Za-z]+)?"?\s*([^\w\s"]+|\t)`)
-	sacctID    = regexp.MustCompile(`(?i)\bjob_?id(raw)?\b`)
+	sacctID    = regexp.MustCompile(`(?i)\bjob[ _]?id( ?raw)?\b`)
 	sacctTime  = regexp.MustCompile(`(?i)\b(submit|start|elapsed)\b`)
 	xdmodRow   = regexp.MustCompile(`^\d[^|]*\|\d+(\|[^|]*){8}(\|\d{4}-[^|]+)(\|[^|]*){14}\|`)
 )
 
 // IsSacct reports whether text is the start of sacct's output.
 func IsSacct(text string) bool {
-	lines := strings.SplitN(text, "\n", titleLines+1)
+	lines := strings.SplitN(strings.ReplaceAll(text, "\r", "\n"), "\n", titleLines+1)
 	return xdmodRow.MatchString(text) || slices.ContainsFunc(lines[:min(len(lines), titleLines)], isSacctHeader)
 }
 
@@ -64,8 +64,7 @@ type sacctRows struct {
 
 // openSacct reads up to the first row. Fields name the columns of output that has no header.
 func openSacct(path string, text io.Reader, fields string) (*sacctRows, error) {
-	r := &sacctRows{path: path, lines: bufio.NewScanner(text), delimiter: "|"}
-	r.lines.Buffer(make([]byte, 64<<10), maxSacctRowBytes)
+	r := &sacctRows{path: path, lines: tabular.Lines(text), delimiter: "|"}
 	for r.header == nil && r.read < titleLines {
 		line, ok := r.take()
 		r.line = r.read

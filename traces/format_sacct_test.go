@@ -52,6 +52,7 @@ var sacctSpellings = map[string]string{
 	"--delimiter":     strings.ReplaceAll(plainSacct, "|", "|#"),
 	"tabs and CRLF":   strings.NewReplacer("|", "\t", "\n", "\r\n").Replace(plainSacct),
 	"a spreadsheet":   strings.NewReplacer("|cpu", `,"cpu`, "=1\n", "=1\"\n", "|", ",").Replace(plainSacct),
+	"returns alone":   strings.ReplaceAll(plainSacct, "\n", "\r"),
 	"a title":         "$ sacct -P\n\n" + plainSacct,
 	"a bar in a name": strings.Replace(plainSacct, "|a|", "|a|b||c|", 1),
 	"a name of lines": strings.Replace(plainSacct, "|a|", "|a\n\nb|", 1),
@@ -97,12 +98,12 @@ func TestSacctsAttemptsAndEdges(t *testing.T) {
 	april := header + row("3", 4, at(6), at(9), 3, "COMPLETED") + row("5", 5, at(9), "Unknown", 99, "RUNNING") + row("2", 80, at(80), at(81), 1, "COMPLETED") +
 		row("6_[1-3]", 5, "None", at(6), 0, "CANCELLED by 1")
 	got, account, err := fromSacct(t, new(traces.Sacct), 1740960000*units.Second, march, april)
-	if want := `id,submit,duration,gpus,limit,start,unfinished
-1,2025-03-03T00:00:00Z,7200,1,21600,2025-03-03T00:00:00Z,
-2,2025-03-03T00:00:01Z,3600,1,36000,2025-03-03T02:00:00Z,
-3,2025-03-03T01:00:00Z,14400,1,39600,2025-03-03T03:00:00Z,
-5,2025-03-03T05:00:00Z,356400,1,36000,2025-03-03T09:00:00Z,true
-"2#2",2025-03-06T08:00:00Z,3600,1,36000,2025-03-06T08:00:00Z,
+	if want := `id,submit,duration,gpus,limit,start,underway,unfinished
+1,2025-03-03T00:00:00Z,7200,1,21600,2025-03-03T00:00:00Z,true,
+2,2025-03-03T00:00:01Z,3600,1,36000,2025-03-03T02:00:00Z,,
+3,2025-03-03T01:00:00Z,14400,1,39600,2025-03-03T03:00:00Z,,
+5,2025-03-03T05:00:00Z,356400,1,36000,2025-03-03T09:00:00Z,,true
+"2#2",2025-03-06T08:00:00Z,3600,1,36000,2025-03-06T08:00:00Z,,
 `; got != want {
 		t.Errorf("%v\n%s\nwant\n%s", err, got, want)
 	}
@@ -129,6 +130,7 @@ func TestBadSacctIsRefusedWithItsCause(t *testing.T) {
 		"may have the day or the month first":            strings.Replace(plainSacct, "2025-03-03T09:05:00", "03/04/2025 09:05", 1),
 		`sacct.txt:2: alloctres: "x" is not an amount`:   strings.Replace(plainSacct, "gpu=2", "gpu=x", 1),
 		"sacct.txt:3: the header has 7 fields but this":  plainSacct + "8|b|2025-03-03T09",
+		"wait of over 100 years":                         strings.Replace(plainSacct, "2025-03-03T09:05:00", "2127-01-01T00:00:00", 1),
 		"import one at a time":                           "JobID|Cluster|Submit|Start|End|NCPUS\n1|a|" + sacctTimes + "|1\n1|b|" + sacctTimes + "|1\n",
 		"there is no job that started; passed over: 1 s": strings.Replace(plainSacct, "7|", "7.batch|", 1),
 		"has no header of sacct's":                       "",
@@ -159,6 +161,25 @@ func TestSacctIsATraceAndOurTableWithItsColumnsIsStillOurs(t *testing.T) {
 	}
 	if _, format, err := readText(t, "jobs.csv", "JobID,submit,start,duration,gpus,NNodes\n1,0,0,60,1,1\n"); format != "rackcast" {
 		t.Errorf("%s, %v", format, err)
+	}
+}
+
+func TestARedrawKeepsTheJobsThatWereUnderwayOnceAndAtTheStart(t *testing.T) {
+	records := []traces.Record{{ID: "underway", Request: &traces.Request{Underway: true}}}
+	for hour := range 240 {
+		records = append(records, traces.Record{ID: fmt.Sprint(hour), Submit: units.Time(hour) * units.Hour, Start: units.Unknown, Request: new(traces.Request)})
+	}
+	jobs, _ := traces.Make(records, nil)
+	for seed := range uint64(30) {
+		redrawn, err := jobs.Redraw(seed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for row := range redrawn.Len() {
+			if strings.HasPrefix(redrawn.ID(row), "underway") != (row == 0) {
+				t.Fatalf("seed %d: row %d is %s", seed, row, redrawn.ID(row))
+			}
+		}
 	}
 }
 

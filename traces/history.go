@@ -85,11 +85,15 @@ func (h *History) Trim(from, to units.Time) (running int) {
 	if to == units.Unknown {
 		to = units.Forever
 	}
-	flagged := map[*Request]*Request{}
+	type flags struct {
+		*Request
+		underway, unfinished bool
+	}
+	flagged := map[flags]*Request{}
 	kept := h.Started[:0]
 	var waiting, unfinished, early, late int
 	for _, r := range h.Started {
-		end := r.End
+		end, marks := r.End, flags{r.Request, r.Start < from, r.End == units.Unknown}
 		if end == units.Unknown {
 			end = h.Now
 		}
@@ -113,12 +117,12 @@ func (h *History) Trim(from, to units.Time) (running int) {
 			}
 			r.Submit, r.Start = from+Settling, max(r.Start, from+Settling)
 		}
-		if r.End == units.Unknown {
-			if unfinished++; flagged[r.Request] == nil {
-				flagged[r.Request] = new(*r.Request)
-				flagged[r.Request].Unfinished = true
+		if unfinished += one(marks.unfinished); marks.underway || marks.unfinished {
+			if flagged[marks] == nil {
+				flagged[marks] = new(*r.Request)
+				flagged[marks].Underway, flagged[marks].Unfinished = marks.underway, marks.unfinished
 			}
-			r.Request = flagged[r.Request]
+			r.Request = flagged[marks]
 		}
 		kept = append(kept, r)
 	}

@@ -38,8 +38,8 @@ func Make(records []Record, zone *time.Location) (*Table, error) {
 			index = b.requestIndex(r.Request)
 			indexes[r.Request] = index
 		}
-		if max(r.Duration, r.Limit) > units.MaxSpan {
-			return nil, problem.Newf("job %.100q has a duration or limit of over 100 years", r.ID)
+		if max(r.Duration, r.Limit, max(r.Start, r.Submit)-r.Submit) > units.MaxSpan {
+			return nil, problem.Newf("job %.100q has a duration, limit or wait of over 100 years", r.ID)
 		}
 		b.add(Job{
 			Submit: r.Submit, Start: r.Start, Duration: r.Duration, Limit: r.Limit, Priority: r.Priority, Request: index,
@@ -61,8 +61,16 @@ func (t *Table) Delayed(by units.Time) *Table {
 
 // ParseInstant reads a time as a trace's submit is read. A date is the time since 1970.
 func ParseInstant(text string, zone *time.Location) (at units.Time, dated bool, err error) {
-	when, err := (&calendar{zone: zone}).parse(text)
-	return when.at, when.dated, err
+	return InstantParser(zone)(text)
+}
+
+// InstantParser returns ParseInstant for the cells of one column, which is quicker once it has seen their layout.
+func InstantParser(zone *time.Location) func(text string) (at units.Time, dated bool, err error) {
+	c := &calendar{zone: zone}
+	return func(text string) (units.Time, bool, error) {
+		when, err := c.parse(text)
+		return when.at, when.dated, err
+	}
 }
 
 // Busy is the mean share of their time for which a job's GPUs were at work. The zero value is one that was not measured.

@@ -60,7 +60,13 @@ func (t *Table) Redraw(seed uint64) (*Table, error) {
 	from := t.provenance
 	from.numbered = true
 	r := redraw{from: t, to: newBuilder(from), chance: random.Stream(seed, "redraw", "")}
-	for _, length := t.blocks(); r.to.rows == 0; { // A sparse trace may draw only empty blocks.
+	for row := 0; row < t.rows && t.Submit(row) == 0; row++ {
+		if t.isStartingState(row) {
+			r.put(row, 0, "")
+		}
+	}
+	kept := r.to.rows
+	for _, length := t.blocks(); r.to.rows == kept && kept < t.rows; { // A sparse trace may draw only empty blocks.
 		if length > 0 {
 			r.moveBlocks(length)
 		} else {
@@ -119,7 +125,18 @@ func (r *redraw) moveJobs() {
 	}
 }
 
+// isStartingState reports whether a job stays where it is. Drawn into a later block, a full fleet's jobs would arrive at once.
+func (t *Table) isStartingState(row int) bool {
+	return t.Submit(row) == 0 && t.requests[t.request.at(row)].Underway
+}
+
 func (r *redraw) add(row int, at units.Time, mark string) {
+	if !r.from.isStartingState(row) {
+		r.put(row, at, mark)
+	}
+}
+
+func (r *redraw) put(row int, at units.Time, mark string) {
 	job := r.from.Job(row)
 	job.Submit, job.Start = at, units.Unknown
 	r.to.add(job, r.from.ID(row)+mark, "")

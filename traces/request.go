@@ -54,6 +54,8 @@ type Request struct {
 	// Unfinished says that its duration is a lower bound, and Busy how hard its GPUs really worked.
 	Unfinished bool
 	Busy       Busy
+	// Underway says that it was already running when the trace begins.
+	Underway bool
 }
 
 // appendKey appends bytes that are equal only for equal requests.
@@ -70,6 +72,7 @@ func (r *Request) appendKey(key []byte) []byte {
 		}
 	}
 	key = strconv.AppendBool(append(appendSized(appendSized(key, spellPodSets(r.PodSets)), r.PodTemplate), byte(r.Busy)), r.Unfinished)
+	key = strconv.AppendBool(key, r.Underway)
 	if len(r.Extended) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(r.Extended)) {
 			key = binary.AppendVarint(appendSized(key, name), r.Extended[name])

@@ -77,6 +77,7 @@ func (w *tableWriter) chooseColumns() {
 	w.requestText("tolerations", func(r *Request) string { return strings.Join(r.Tolerations, " ") })
 	w.requestText("pod_sets", func(r *Request) string { return spellPodSets(r.PodSets) })
 	w.requestText("pod_template", func(r *Request) string { return r.PodTemplate })
+	w.requestText("underway", func(r *Request) string { return map[bool]string{true: "true"}[r.Underway] })
 	w.requestText("unfinished", func(r *Request) string { return map[bool]string{true: "true"}[r.Unfinished] })
 	w.requestText("gpu_busy", func(r *Request) string { return r.Busy.String() })
 	extended := map[string]int64{}

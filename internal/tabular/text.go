@@ -1,7 +1,9 @@
 package tabular
 
 import (
-	"errors"
+	"bufio"
+	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"strings"
@@ -20,7 +22,7 @@ func ReadText(path string, read func(io.Reader) error) (err error) {
 	if err == nil {
 		err = read(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))
 	}
-	if err = errors.Join(err, r.Close()); err != nil {
+	if err = cmp.Or(err, r.Close()); err != nil {
 		return r.placed(err)
 	}
 	return nil
@@ -34,4 +36,23 @@ func Head(path string) (string, error) {
 		return err
 	})
 	return string(head), err
+}
+
+// Lines returns a scanner of lines of up to 1 MiB, which may end in any of the three ways.
+func Lines(text io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, bufferBytes), maxRowBytes)
+	lines.Split(func(data []byte, atEnd bool) (int, []byte, error) {
+		advance, line, err := bufio.ScanLines(data, atEnd)
+		if advance == 0 {
+			line = data[:max(len(data)-1, 0)] // A return at the very end may yet be followed by a newline.
+		}
+		if at := bytes.IndexByte(line, '\r'); at >= 0 {
+			return at + 1, line[:at], nil
+		} else if advance == 0 {
+			line = nil
+		}
+		return advance, line, err
+	})
+	return lines
 }

@@ -184,7 +184,7 @@ func TestNodesFromScontrol(t *testing.T) {
 func TestListsOfHosts(t *testing.T) {
 	for list, want := range map[string]string{
 		"a": "a", "g[08-10,3],b": "g08 g09 g10 g3 b", "r[1-2]n[1-2]-ib": "r1n1-ib r1n2-ib r2n1-ib r2n2-ib", "": "",
-		"g[2-1]": "bad", "g[1": "bad", "g[a]": "bad", "g[1-9999]n[1-9999]": "bad",
+		"g[2-1]": "bad", "g[1": "bad", "g[a]": "bad", "g CPUs=2": "bad", "g[1-9999]n[1-9999]": "bad",
 	} {
 		if hosts, err := expandHosts(list); (err != nil) != (want == "bad") || err == nil && strings.Join(hosts, " ") != want {
 			t.Errorf("%s: %q, %v", list, hosts, err)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/tabular"
 	"github.com/rackcast/rackcast/models/units"
@@ -73,41 +75,46 @@ func (in Slurm) Import(ctx context.Context, options Options) (*Import, error) {
 	if err := config.makeNodes(&s); err != nil {
 		return nil, err
 	}
-	for request := range s.eachRequest {
-		request.GPUTypes = slices.Clone(request.GPUTypes)
-		for i, kind := range request.GPUTypes {
-			request.GPUTypes[i] = config.modelOf(kind, "")
-		}
-		if request.RecordedOn != "" {
-			request.RecordedOn = config.modelOf(request.RecordedOn, "")
-		}
-	}
 	s.policy.Scheduler = "slurm"
 	if s.slurm, err = config.settings(&s); err != nil {
 		return nil, err
 	}
-	config.dropLostTypes(&s)
+	config.nameTypes(&s)
+	if !slices.ContainsFunc(s.history.Started, func(r traces.Record) bool { return r.Request.GPUs > 0 }) &&
+		slices.ContainsFunc(s.nodes, func(node *corev1.Node) bool { return node.Labels[productLabel] != "" }) {
+		s.assume("The nodes have GPUs and no job has any, so this says nothing of their use. Slurm records GPUs only if AccountingStorageTRES has gres/gpu.")
+	}
 	return s.finish(&options)
 }
 
-// dropLostTypes frees the jobs that name a GPU which no node has: they did run, on what the fleet then had.
-func (c *slurmConfig) dropLostTypes(s *site) {
+// nameTypes puts jobs' types of GRES in the fleet's terms. It frees those that ask for a GPU which no node has: they did run, on what the fleet then had.
+func (c *slurmConfig) nameTypes(s *site) {
 	models := map[string]bool{}
 	for _, node := range s.nodes {
 		models[strings.ToUpper(node.Labels[productLabel])] = true
 	}
-	lost := func(model string) bool { return len(s.nodes) > 0 && !models[strings.ToUpper(model)] }
-	freed := map[*traces.Request]bool{}
-	for request := range s.eachRequest {
-		asked := len(request.GPUTypes)
-		request.GPUTypes = slices.DeleteFunc(request.GPUTypes, lost)
-		if freed[request] = asked > 0 && len(request.GPUTypes) == 0; lost(request.RecordedOn) {
-			request.RecordedOn = ""
+	inFleet := func(kinds ...string) (found []string) {
+		for _, kind := range kinds {
+			if kind != "" && (len(s.nodes) == 0 || models[strings.ToUpper(c.modelOf(kind, ""))]) {
+				found = append(found, c.modelOf(kind, ""))
+			}
 		}
+		return found
 	}
-	jobs := 0
+	freed, jobs := map[*traces.Request]bool{}, 0
 	for r := range s.eachRecord {
-		if r.Start != units.Unknown && freed[r.Request] {
+		request := r.Request
+		if len(request.GPUTypes) == 0 && request.RecordedOn == "" && len(freed) == 0 {
+			continue
+		}
+		isFreed, named := freed[request]
+		if !named {
+			asked := len(request.GPUTypes)
+			request.GPUTypes, request.RecordedOn = inFleet(request.GPUTypes...), strings.Join(inFleet(request.RecordedOn), "")
+			isFreed = asked > 0 && len(request.GPUTypes) == 0
+			freed[request] = isFreed
+		}
+		if isFreed && r.Start != units.Unknown {
 			jobs++
 		}
 	}

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/tabular"
 )
 
 // maxHosts is the limit on a fleet's nodes.
@@ -58,7 +58,7 @@ func newSlurmConfig(report *Report) *slurmConfig {
 }
 
 var (
-	confLine     = regexp.MustCompile(`(?im)^\s*(NodeName|PartitionName|ClusterName|SlurmctldHost|Priority[A-Z]\w+|Scheduler[A-Z]\w+|AccountingStorage\w+)\s*=`)
+	confLine     = regexp.MustCompile(`(?im)(^|\r)\s*(NodeName|PartitionName|ClusterName|SlurmctldHost|Priority[A-Z]\w+|Scheduler[A-Z]\w+|AccountingStorage\w+)\s*=`)
 	managerTable = regexp.MustCompile(`(?i)\A\s*(\w[\w ]*\|)*(Name|Account)\|`)
 	confPair     = regexp.MustCompile(`(?:^|\s)([A-Za-z][\w/:]*)=("[^"]*"|\S*)`)
 	shownSetting = regexp.MustCompile(`^(\w+)\s+=\s*(.*)$`)
@@ -78,10 +78,9 @@ func (c *slurmConfig) readerOf(head string) func(path string, text io.Reader) er
 }
 
 func eachLine(text io.Reader, use func(line string, number int) error) error {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, 1<<20)
+	lines := tabular.Lines(text)
 	for number := 1; lines.Scan(); number++ {
-		if err := use(lines.Text(), number); err != nil {
+		if err := use(strings.ReplaceAll(lines.Text(), "\u00a0", " "), number); err != nil {
 			return err
 		}
 	}
@@ -116,7 +115,7 @@ func (c *slurmConfig) readConf(path string, text io.Reader) error {
 		kind := strings.ToLower(pairs[0][1])
 		if list := lists[kind]; list != nil {
 			open = &stanza{map[string]string{}, path, number}
-			if maps.Copy(open.values, defaults[kind]); strings.EqualFold(pairs[0][2], "DEFAULT") {
+			if maps.Copy(open.values, defaults[kind]); strings.EqualFold(strings.Trim(pairs[0][2], `"`), "DEFAULT") {
 				defaults[kind] = open.values
 			} else {
 				*list = append(*list, open)
@@ -189,7 +188,7 @@ func expandHosts(list string) (hosts []string, _ error) {
 	names := []string{""}
 	for rest := list + ","; rest != ""; {
 		at := strings.IndexAny(rest, "[,")
-		if at < 0 {
+		if at < 0 || strings.ContainsAny(rest[:at], " =]") {
 			return nil, fmt.Errorf("%.100q is not a list of nodes such as gpu[01-04,07]", list)
 		}
 		text, suffixes := rest[:at], []string{""}

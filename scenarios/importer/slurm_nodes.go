@@ -34,6 +34,8 @@ func (c *slurmConfig) makeNodes(s *site) error {
 		names, err := expandHosts(given.get("nodename"))
 		if err != nil {
 			return given.problemf("NodeName", "%v", err)
+		} else if len(names) == 0 {
+			return given.problemf("NodeName", "names no node")
 		} else if len(order)+len(names) > maxHosts {
 			return given.problemf("NodeName", "is past the limit of %d nodes", maxHosts)
 		} else if given.get("name") != "" { // A line of gres.conf.
