@@ -106,9 +106,11 @@ func TestBrowserLayout(t *testing.T) {
 		"sample": render(t, sample()), "awkward": render(t, awkward()), "largest": render(t, largest()),
 		"comparison": must(RenderComparison(awkwardComparison(t))), "sweep": must(RenderSweep(awkwardSweep(t, "fleet.gpu.nodes=1..4"))),
 		"plan": must(RenderPlan(awkwardPlan(t, scenarios.PlanFile{Growth: []string{"0,50%"}}))),
+
+		"calibration": must(RenderCalibration(calibrationOf(t, func(job int) int { return job % 3 * 1000 }))),
 	} {
 		t.Run(name, func(t *testing.T) {
-			page, fewest := openPage(t, files[0].Data), cmp.Or(map[string]int{"comparison": 5, "sweep": 5, "plan": -1}[name], 9)
+			page, fewest := openPage(t, files[0].Data), cmp.Or(map[string]int{"comparison": 5, "sweep": 5, "calibration": 3, "plan": -1}[name], 9)
 			for _, width := range []int64{1280, 700, 360} {
 				page.do(chromedp.EmulateViewport(width, 800))
 				if len(page.texts("html", "e.scrollWidth > e.clientWidth")) > 0 {

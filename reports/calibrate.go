@@ -92,7 +92,7 @@ func calibrationFindings(c *calibrate.Calibration) []page.Finding {
 	}
 	verdict := "The held-out waits are not reproduced to within " + human.Share(calibrate.Tolerance)
 	if reproduced(held.Simulated) {
-		verdict = strings.Replace(verdict, " not", "", 1)
+		verdict = strings.Replace(verdict, " not", "", 1) + when(!reproduced(held.Replay), ", though not by the replay alone")
 	}
 	first := page.Finding{Lead: verdict + ": the mean is " + against(held.Simulated.Mean, held.Recorded.Mean, held.Simulated.MeanError) +
 		", and the p95 " + against(held.Simulated.P95, held.Recorded.P95, held.Simulated.P95Error) + "."}

@@ -48,6 +48,14 @@ func (q *Queue) FirstKey() Key { return q.entries[0].key }
 // Key returns the key of a number that is in the queue.
 func (q *Queue) Key(number int) Key { return q.entries[q.places[number]-1].key }
 
+// AppendAll appends the numbers in the queue, in no order.
+func (q *Queue) AppendAll(numbers []int) []int {
+	for i := range q.entries {
+		numbers = append(numbers, q.entries[i].number)
+	}
+	return numbers
+}
+
 // Set adds a number, or gives it a new key.
 func (q *Queue) Set(number int, key Key) {
 	q.Remove(number)

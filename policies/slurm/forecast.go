@@ -103,12 +103,20 @@ func copiesOf(request, node *sim.Resources, most int) int {
 
 // readinessFor counts all of a job's pods as its largest, and packs them onto as few nodes as hold them.
 func (f *forecast) readinessFor(job *sim.JobShape) *readiness {
+	r := f.lastReadiness(job)
+	if !f.isCurrent(r) {
+		f.update(r)
+	}
+	return r
+}
+
+func (f *forecast) isCurrent(r *readiness) bool { return r.seen == f.changes && r.nodes == f.nodes }
+
+// lastReadiness is readinessFor, but may be out of date on any node.
+func (f *forecast) lastReadiness(job *sim.JobShape) *readiness {
 	known := f.byShape.At(job.ID)
 	if *known == nil || (*known).dropped {
 		*known = f.findReadiness(job)
-	}
-	if r := *known; r.seen != f.changes || r.nodes != f.nodes {
-		f.update(r)
 	}
 	return *known
 }
@@ -134,7 +142,8 @@ func (f *forecast) findReadiness(job *sim.JobShape) *readiness {
 }
 
 func (f *forecast) update(r *readiness) {
-	behind, forgotten := f.changes-r.seen, f.changes-r.seen > len(f.changed)
+	behind := f.changes - r.seen
+	forgotten := behind > min(len(f.changed), f.nodes) // Or not worth going through.
 	for i := range r.pools {
 		pool := &r.pools[i]
 		if forgotten {

@@ -74,8 +74,8 @@ func (q *queue) gather(most int) {
 	f, perUser := &q.front, q.backfill.maxJobsPerUser
 	f.places = f.places[:0]
 	f.merge.Clear()
-	for number := range q.lines.Made() {
-		if l := q.lines.At(number); l.first != nil && !l.parked && !q.parks(l) {
+	for _, number := range q.openLines() {
+		if l := q.lines.At(number); !q.parks(l) {
 			*f.cursors.At(number) = l.first
 			f.merge.Set(number, q.open[l.partition].Key(number))
 		}

@@ -73,14 +73,14 @@ func (p *plan) justPromised(nodes []sim.Slot) bool {
 
 // couldTake reports whether any of some nodes, none of which is promised before a time, would suit a job before then.
 func (p *plan) couldTake(job *sim.JobShape, length units.Time, nodes []sim.Slot, before units.Time) bool {
-	slots, ready := p.slotsOf(length), p.readinessFor(job)
+	slots, ready := p.slotsOf(length), p.lastReadiness(job)
 	for i := range ready.pools {
 		pool := &ready.pools[i]
 		for _, s := range nodes {
-			if s.Node.Pool != pool.id {
+			if s.Node.Pool != pool.id || p.now+slots > p.diaries[pool.id][s.Node.Number].first {
 				continue
 			}
-			from := max(p.now, pool.from[s.Node.Number])
+			from := max(p.now, p.readyAt(p.cluster.Node(s.Node), &pool.needs))
 			if from <= p.latest && units.Time(from)*p.resolution < before && from+slots <= p.diaries[pool.id][s.Node.Number].first {
 				return true
 			}

@@ -27,6 +27,7 @@ type queue struct {
 	tick units.Time
 	// unstated are the lines with jobs that may have the wrong reason for waiting.
 	unstated []*line
+	numbers  []int
 }
 
 type lineKey struct {
@@ -151,9 +152,7 @@ func (q *queue) reopen(l *line) {
 	if l.first == nil {
 		q.open[l.partition].Remove(l.number)
 	} else if !q.parks(l) {
-		if q.open[l.partition].Set(l.number, q.keyOf(l.first)); l.first.stated {
-			q.unstated = append(q.unstated, l)
-		}
+		q.open[l.partition].Set(l.number, q.keyOf(l.first))
 	}
 }
 
@@ -196,34 +195,39 @@ func (q *queue) refresh(now units.Time) {
 	if q.tick, q.front.kept = tick, false; q.weights.Fairshare > 0 {
 		q.shares.recalculate(tick)
 	}
-	for number := range q.lines.Made() {
-		if l := q.lines.At(number); l.first != nil && !l.parked {
-			q.open[l.partition].Set(number, q.keyOf(l.first))
-		}
+	for _, number := range q.openLines() {
+		l := q.lines.At(number)
+		q.open[l.partition].Set(number, q.keyOf(l.first))
 	}
+}
+
+// openLines returns their numbers, in no order. The next call reuses the slice.
+func (q *queue) openLines() []int {
+	q.numbers = q.numbers[:0]
+	for i := range q.open {
+		q.numbers = q.open[i].AppendAll(q.numbers)
+	}
+	return q.numbers
 }
 
 // drifts reports whether priorities change with time.
 func (f *formula) drifts() bool { return f.weights.Age > 0 || f.weights.Fairshare > 0 }
 
-// state tells the engine which jobs wait on a limit. Once a limit has room, only the first of a line
-// is said not to: room comes a job at a time, and a long line is not walked for each.
+// state tells the engine which jobs wait on a limit. One that has is said to until the main loop reaches it:
+// a limit's room comes a job at a time, and those behind would not have had it.
 func (q *queue) state(c sim.SchedulerControls) {
 	for _, l := range q.unstated {
-		if l.first == nil {
-			continue
-		}
-		if !l.parked {
-			l.first.stated = false
-			c.Refuse(l.first.job, sim.Unstated)
+		if l.first == nil || !l.parked {
 			continue
 		}
 		for t := l.last; t != nil && !t.stated; t = t.previous {
 			t.stated = true
 			c.Refuse(t.job, sim.Quota)
 		}
-		l.first.stated = true
-		c.Refuse(l.first.job, sim.Quota)
+		if !l.first.stated {
+			l.first.stated = true
+			c.Refuse(l.first.job, sim.Quota)
+		}
 	}
 	q.unstated = q.unstated[:0]
 }

@@ -107,12 +107,7 @@ func (s *scheduler) wakeIfUseful(c sim.SchedulerControls) {
 }
 
 func (s *scheduler) anyFits(space *sim.Space) bool {
-	for number := range s.lines.Made() {
-		if l := s.lines.At(number); l.first != nil && !l.parked && space.Fits(l.missing) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.openLines(), func(number int) bool { return space.Fits(s.lines.At(number).missing) })
 }
 
 // startInOrder is the main loop. A job that finds no nodes stops its partition, and keeps later jobs of any partition off that one's nodes.
@@ -135,6 +130,10 @@ func (s *scheduler) pass(c sim.SchedulerControls) (overtook bool) {
 			overtook = accept != nil
 		default:
 			s.blockers[l.partition], accept = l.first.job, s.unbarred
+			if l.first.stated {
+				l.first.stated = false
+				c.Refuse(l.first.job, sim.Unstated)
+			}
 			for _, pool := range s.partitions[l.partition].pools {
 				s.barred[pool] = true
 			}

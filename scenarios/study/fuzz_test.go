@@ -26,8 +26,8 @@ func FuzzParseTolerance(f *testing.F) {
 	f.Add("wait_s.p95=10%")
 	f.Add("teams.*.wait_s.mean=5m")
 	f.Fuzz(func(t *testing.T, text string) {
-		if tolerance, err := ParseTolerance(text); err == nil && tolerance.Path == "" {
-			t.Errorf("%q names no figure", text)
+		if tolerance, err := ParseTolerance(text); err == nil && !(tolerance.Share >= 0 && tolerance.Amount-tolerance.Amount == 0) {
+			t.Errorf("%q is %+v", text, tolerance)
 		}
 	})
 }

@@ -64,7 +64,7 @@ type Calibration struct {
 type Setting struct {
 	Name  string   `json:"name"`
 	Tried []string `json:"tried"`
-	// Chosen is the first of those tried unless Changed.
+	// Changed says that Chosen is one of those tried, and not the first.
 	Chosen  string `json:"chosen"`
 	Changed bool   `json:"changed"`
 }
@@ -174,6 +174,9 @@ func Run(ctx context.Context, request Request) (*Calibration, error) {
 	for i, k := range knobs {
 		if len(k.choices) > 1 {
 			setting := Setting{Name: k.name, Chosen: k.choices[fitted.choices[i]].Value, Changed: fitted.choices[i] > 0}
+			if k.needs > 0 && fitted.choices[schedulerKnob] != k.needs {
+				setting.Chosen = "only under slurm"
+			}
 			for _, choice := range k.choices {
 				setting.Tried = append(setting.Tried, choice.Value)
 			}

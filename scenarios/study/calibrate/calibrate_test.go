@@ -94,9 +94,15 @@ func TestFitsWhatTheUserNames(t *testing.T) {
 
 func TestTheFitIsBlindToHeldOutStarts(t *testing.T) {
 	rows := history(t, "fleet.0.nodes=17")
-	for i := 0; i < len(rows); i += 7 {
-		rows[i].wait += 20_000
+	const hold = 20_000
+	for i := range rows {
+		if i%7 == 0 { // It was held, so it came earlier than the scheduler knew.
+			rows[i].wait += hold
+		} else {
+			rows[i].submit += hold
+		}
 	}
+	slices.SortStableFunc(rows, func(a, b row) int { return a.submit - b.submit })
 	before := mustRun(t, requestFor(t, 20, rows))
 	for i := len(rows) / 2; i < len(rows); i++ {
 		rows[i].wait = 0
@@ -106,7 +112,7 @@ func TestTheFitIsBlindToHeldOutStarts(t *testing.T) {
 		t.Errorf("%+v became %+v", before.Settings, after.Settings)
 	}
 	if got := *before.HeldOut.Simulated.MeanError; math.Abs(got) > Tolerance || before.Unexplained.Share == 0 || after.HeldOut.Simulated.MeanError != nil {
-		t.Errorf("the mean is out by %v, with %+v", got, before.Unexplained)
+		t.Errorf("the mean is out by %v, with %v of the jobs held", got, before.Unexplained.Share)
 	}
 }
 

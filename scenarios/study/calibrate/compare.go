@@ -87,7 +87,7 @@ func (r *record) judge(from, to int, waits []units.Time) Forecast {
 }
 
 func (r *record) compare(c *Calibration, replayed, asWritten []units.Time, held steps) {
-	simulated := c.Unexplained.addedTo(replayed)
+	simulated := r.withUnexplained(replayed, &c.Unexplained)
 	part := func(from, to int, begins, ends units.Time) Part {
 		return Part{
 			From: begins.Seconds(), To: ends.Seconds(), Recorded: describeFully(sorted(r.waits[from:to])),
@@ -117,10 +117,14 @@ func (r *record) compare(c *Calibration, replayed, asWritten []units.Time, held 
 	}
 }
 
+func (j job) class() int {
+	return slices.IndexFunc(results.SizeClasses[:], func(class results.SizeClass) bool { return max(j.size, 1) <= class.MostGPUs })
+}
+
 func (r *record) sizes(from, to int, simulated []units.Time) (sizes []Size) {
 	var recordedIn, simulatedIn [len(results.SizeClasses)][]units.Time
 	for i := from; i < to; i++ {
-		class := slices.IndexFunc(results.SizeClasses[:], func(class results.SizeClass) bool { return max(r.jobs[i].size, 1) <= class.MostGPUs })
+		class := r.jobs[i].class()
 		recordedIn[class], simulatedIn[class] = append(recordedIn[class], r.waits[i]), append(simulatedIn[class], simulated[i])
 	}
 	for class, recorded := range recordedIn {

@@ -131,7 +131,7 @@ func (b *bench) tryAll(ctx context.Context, trials []*trial) error {
 // and on average in each period's mean and in each job's own wait. The unexplained waiting can make up any mean,
 // so a setting wins only by making the right jobs wait at the right times.
 func (r *record) loss(replayed []units.Time, u *Unexplained) float64 {
-	simulated := u.addedTo(replayed)
+	simulated := r.withUnexplained(replayed, u)
 	gap := func(a, b float64) float64 { return math.Abs(math.Log((a + grain.Seconds()) / (b + grain.Seconds()))) }
 	recorded, jobs := r.waits[:r.split], float64(r.split)
 	loss := gap(mean(simulated), mean(recorded)) + gap(percentile(sorted(simulated), 95).Seconds(), percentile(sorted(recorded), 95).Seconds())

@@ -1,0 +1,56 @@
+package cli_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rackcast/rackcast/cmd/cli"
+)
+
+func TestSlurmFromAScenario(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"jobs.csv": "id,submit,duration,gpus,queue,user,limit\nfirst,0,1h,8,debug,ann,\nsecond,0,10m,8,debug,bob,\nwide,0,1h,16,debug,bob,\nlong,0,1h,1,debug,bob,2h\n" +
+			"one,0,1h,1,,cy,\ntwo,0,1h,1,,cy,\n",
+		"s.yaml": `fleet: [{name: big, nodes: 4, gpu: H100, gpus: 8}, {name: small, nodes: 1, gpu: H100, gpus: 8}]
+workload: [{trace: jobs.csv}]
+policy:
+  scheduler: slurm
+  slurm:
+    partitions: [{name: batch, pools: [big], default: true, per_user: {jobs: 1}}, {name: debug, pools: [small], max_time: 30m}]
+`,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	scenario, out := filepath.Join(dir, "s.yaml"), filepath.Join(dir, "out")
+	expect := func(status int, args []string, wants ...string) {
+		t.Helper()
+		got, stdout, stderr := execute(t.Context(), cli.Policies(), args...)
+		for _, want := range wants {
+			if text := strings.Join(strings.Fields(stdout+stderr), " "); got != status || !strings.Contains(text, want) {
+				t.Errorf("%v: status %d, and no %q in\n%s", args, got, want, stdout+stderr)
+			}
+		}
+	}
+	expect(0, []string{"run", scenario, "--json", "--no-report", "-o", out}, `"completed": 3, "failed": 1`, `"makespan_s": 7200`,
+		"is in the partition debug", "over the max_time of the partition debug, 30m", "Rackcast's model of Slurm")
+	expect(0, []string{"explain", scenario, "two"}, "a user of the partition batch may hold 1 job")
+	expect(2, []string{"validate", scenario, "--set", "policy.slurm.partitions.debug.name=debgu"}, `unknown partition "debug" (did you mean "debgu"?)`)
+	expect(2, []string{"validate", scenario, "--set", "policy.engine=upstream"}, "has no upstream engine")
+}
+
+func TestFetchWritesNothingThatIsNotPinned(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("something else")) }))
+	defer server.Close()
+	dir := t.TempDir()
+	status, _, stderr := execute(t.Context(), cli.Policies(), "trace", "fetch", "philly", "--mirror", server.URL, "-o", filepath.Join(dir, "philly.csv"))
+	if left, _ := os.ReadDir(dir); status != 3 || !strings.Contains(stderr, "not the pinned file") || len(left) > 0 {
+		t.Errorf("status %d, %v left: %s", status, left, stderr)
+	}
+}
