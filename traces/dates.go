@@ -1,6 +1,7 @@
 package traces
 
 import (
+	"errors"
 	"fmt"
 	"math/bits"
 	"regexp"
@@ -104,6 +105,9 @@ func (c *calendar) parseNext(text string) (instant, error) {
 }
 
 func notATime(text string) error {
+	if strings.HasPrefix(text, `{"`) {
+		return errors.New(`this is a whole column, as pandas writes JSON by default; write rows, with to_json(orient="records", date_format="iso")`)
+	}
 	return fmt.Errorf("%q is not a time; write seconds, a duration such as 2h30m or a date such as 2025-04-03T14:30:00Z", text)
 }
 

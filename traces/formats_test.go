@@ -145,6 +145,8 @@ func TestPandasJSON(t *testing.T) {
 	wantCSV(t, mustRead(t, save(t, "t.json", `[{"submit":"2025-03-04T09:00:00.000","duration":"P0DT2H30M0.5S","gpus":1}]`), Options{}), want)
 	path := save(t, "t.json", `{"submit":1741078800000,"duration":9000500,"gpus":1}`)
 	wantCSV(t, mustRead(t, path, Options{Columns: Columns{"duration": "duration in ms"}}), want)
+	_, _, err := Read(t.Context(), save(t, "t.json", `{"submit":{"0":1},"duration":{"0":1},"gpus":{"0":1}}`), Options{})
+	wantProblem(t, err, `orient="records"`)
 }
 
 func TestFetchChecksWhatItGets(t *testing.T) {

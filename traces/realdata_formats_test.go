@@ -53,11 +53,8 @@ func TestRealDataHPC2N(t *testing.T) {
 	if origin, _ := table.Origin(); origin.Format("2006-01-02") != "2002-07-28" {
 		t.Errorf("it starts on %v", origin)
 	}
-	for i := range table.requests { // Describe counts GPUs.
-		table.requests[i].GPUs = table.requests[i].CPU
-	}
-	stats := Describe(table)
-	for i, pair := range [][2]float64{{stats.GPUHours, 139904.22}, {stats.PeakGPUs, 224}, {float64(stats.Waits.Count), 3145}, {*stats.Waits.Mean, 17285.42}, {*stats.Waits.P50, 3540}, {*stats.Waits.P95, 80003}} {
+	stats := Describe(table).CPUOnly
+	for i, pair := range [][2]float64{{stats.CPUHours, 139904.22}, {stats.PeakCPUs, 224}, {float64(stats.Waits.Count), 3145}, {*stats.Waits.Mean, 17285.42}, {*stats.Waits.P50, 3540}, {*stats.Waits.P95, 80003}} {
 		near(t, []string{"hours", "peak", "waits", "mean", "median", "p95"}[i], pair[0], pair[1], 0.005)
 	}
 }

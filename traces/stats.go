@@ -23,6 +23,38 @@ type Stats struct {
 	// Sizes has an entry for each of results.SizeClasses that has jobs.
 	Sizes map[string]Group `json:"sizes"`
 	Teams map[string]Group `json:"teams"`
+	// CPUOnly is nil unless some job asks for CPUs and no GPU.
+	CPUOnly *CPUStats `json:"cpu_only,omitempty"`
+}
+
+// CPUStats describes the jobs that have no GPU, as Stats does the others.
+type CPUStats struct {
+	CPUHours float64       `json:"cpu_hours"`
+	PeakCPUs float64       `json:"peak_cpus"`
+	Waits    results.Waits `json:"wait_s"`
+}
+
+func describeCPUOnly(t *Table) *CPUStats {
+	cpus, used := ofEachRequest(t, func(r *Request) units.Milli {
+		if r.GPUs > 0 {
+			return 0
+		}
+		return r.CPU
+	})
+	if !used {
+		return nil
+	}
+	stats := CPUStats{PeakCPUs: peakOf(t, cpus).Float()}
+	var waits []units.Time
+	for i := range t.rows {
+		if job := t.Job(i); t.requests[job.Request].GPUs == 0 {
+			if stats.CPUHours += cpus[job.Request].Float() * job.Duration.Hours(); job.Start != units.Unknown {
+				waits = append(waits, job.Start-job.Submit)
+			}
+		}
+	}
+	stats.Waits = distribution(waits)
+	return &stats
 }
 
 // Group describes some jobs.
@@ -37,7 +69,8 @@ type Group struct {
 
 // Describe sums up t.
 func Describe(t *Table) Stats {
-	stats := Stats{Span: t.span().Seconds(), PeakGPUs: peakGPUs(t).Float(), Sizes: map[string]Group{}, Teams: map[string]Group{}}
+	gpus, _ := ofEachRequest(t, func(r *Request) units.Milli { return r.GPUs })
+	stats := Stats{Span: t.span().Seconds(), PeakGPUs: peakOf(t, gpus).Float(), CPUOnly: describeCPUOnly(t), Sizes: map[string]Group{}, Teams: map[string]Group{}}
 	if t.dated {
 		stats.Origin = t.origin.Format(time.RFC3339Nano)
 	}
@@ -98,27 +131,28 @@ func distribution(spans []units.Time) results.Waits {
 	return results.Waits{Count: n, Mean: new(sum / float64(n)), P50: rank(50), P95: rank(95), P99: rank(99), Max: rank(100)}
 }
 
-func peakGPUs(t *Table) units.Milli {
+// peakOf returns the most that jobs hold at once, given what each request does.
+func peakOf(t *Table, amounts []units.Milli) units.Milli {
 	type change struct {
-		at   units.Time
-		gpus units.Milli
+		at     units.Time
+		amount units.Milli
 	}
 	changes := make([]change, 0, 2*t.rows)
 	for i := range t.rows {
 		job := t.Job(i)
-		start, gpus := max(job.Submit, job.Start), t.requests[job.Request].GPUs
-		changes = append(changes, change{start, gpus}, change{start + job.Duration, -gpus})
+		start, amount := max(job.Submit, job.Start), amounts[job.Request]
+		changes = append(changes, change{start, amount}, change{start + job.Duration, -amount})
 	}
 	// Ends come before starts, so a job of no length never counts.
 	slices.SortFunc(changes, func(a, b change) int {
 		if a.at != b.at {
 			return cmp.Compare(a.at, b.at)
 		}
-		return cmp.Compare(a.gpus, b.gpus)
+		return cmp.Compare(a.amount, b.amount)
 	})
 	var held, peak units.Milli
 	for _, c := range changes {
-		held += c.gpus
+		held += c.amount
 		peak = max(peak, held)
 	}
 	return peak

@@ -58,6 +58,12 @@ func describeStats(stats *traces.Stats) string {
 	if stats.Waits.Count > 0 {
 		facts = append(facts, []string{"Recorded waits", describeSpread(stats.Waits)})
 	}
+	if cpu := stats.CPUOnly; cpu != nil {
+		facts = append(facts, []string{"With no GPU", human.Fixed(cpu.CPUHours, 2) + " CPU-hours, and at most " + human.Number(cpu.PeakCPUs) + " CPUs at once"})
+		if cpu.Waits.Count > 0 {
+			facts = append(facts, []string{"Their waits", describeSpread(cpu.Waits)})
+		}
+	}
 
 	var sizes []string
 	for _, class := range results.SizeClasses {

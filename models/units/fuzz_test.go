@@ -1,6 +1,9 @@
 package units
 
-import "testing"
+import (
+	"math"
+	"testing"
+)
 
 // FuzzParse holds each parser to its range, and to reading back what it writes.
 func FuzzParse(f *testing.F) {
@@ -24,7 +27,7 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 		var rate Bandwidth
-		if rate.UnmarshalText([]byte(text)) == nil && (!(rate >= 0) || rate-rate != 0) {
+		if rate.UnmarshalText([]byte(text)) == nil && !(rate >= 0 && rate <= math.MaxFloat64) {
 			t.Errorf("%q is the bandwidth %v", text, float64(rate))
 		}
 	})

@@ -291,7 +291,8 @@ func TestAgreesWithNaiveTwin(t *testing.T) {
 			for i, record := range c.Records {
 				if record.Outcome == sim.Unfinished {
 					t.Errorf("job %d never ended", i)
-				} else if record.Outcome == sim.Failed {
+				}
+				if record.Outcome == sim.Failed {
 					killed++
 				}
 				if i > 0 && record.Shape != nil && record.Start < c.Records[i-1].Start {
