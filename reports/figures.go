@@ -21,6 +21,7 @@ var figureNames = map[string]string{
 	"gpu_hours.capacity": "GPU-hours of capacity", "gpu_hours.useful": "useful GPU-hours", "gpu_hours.lost": "lost GPU-hours",
 	"gpu_hours.fragmented": "fragmented GPU-hours", "gpu_hours.blocked": "blocked GPU-hours", "gpu_hours.idle": "idle GPU-hours",
 	"makespan_s": "time to finish", "power.peak_kw": "peak kW", "power.energy_kwh": "energy in kWh",
+	"p50_s": "median latency", "p95_s": "p95 latency", "p99_s": "p99 latency", "dropped_share": "dropped requests", "attainment": "requests within the SLO",
 	"cost.total": "cost", "cost.per_useful_gpu_hour": "cost per useful GPU-hour",
 }
 

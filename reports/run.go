@@ -129,7 +129,7 @@ func (r *run) scope() string {
 			names = append(names, role.Name)
 		}
 	}
-	return fmt.Sprintf("%s from %s on %s over %s, under %s", human.Plural(r.Jobs.Total, "job"),
+	return fmt.Sprintf("%s from %s on %s over %s, under %s", human.Plural(r.Jobs.Total, "job")+when(len(r.Services) > 0, " and "+human.Plural(len(r.Services), "service")),
 		human.Plural(len(r.teams), "team"), fleet, human.Duration(r.windowSeconds()), human.List(names))
 }
 

@@ -24,7 +24,7 @@ func Terminal(w io.Writer, result *results.Result) error {
 	return writeParagraphs(w,
 		hanging("", r.title()+": "+r.scope())+RoleLines(r.Inputs.Policy),
 		leads("! ", r.caveats())+leads("- ", r.findings()),
-		r.ledgerLines(), r.waitLines(), r.teamLines(), r.queueLines(), r.shareLines(), r.preemptionLines(),
+		r.ledgerLines(), r.serviceLines(), r.waitLines(), r.teamLines(), r.queueLines(), r.shareLines(), r.preemptionLines(),
 		oneSample+"\n")
 }
 

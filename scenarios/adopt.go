@@ -66,21 +66,23 @@ func (l *loader) quoteTariffs(pools []pool) {
 
 // originOf returns the date of time zero. A workload with no dates starts on a Monday, at midnight.
 func originOf(jobs *traces.Table) time.Time {
-	if origin, dated := jobs.Origin(); dated {
+	if origin, dated := cmp.Or(jobs, new(traces.Table)).Origin(); dated {
 		return origin
 	}
 	return time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)
 }
 
 // onePriority reports whether no job could preempt another. Only disruption budgets make that worth finding out.
-func (l *loader) onePriority(jobs *traces.Table) bool {
+func (l *loader) onePriority(s *Scenario) bool {
 	if len(l.manifests.DisruptionBudgets) == 0 || len(l.manifests.PriorityClasses) > 0 {
 		return false
 	}
-	for i := range jobs.Len() {
-		if jobs.Job(i).Priority != jobs.Job(0).Priority {
-			return false
-		}
+	priorities := map[int32]bool{}
+	for _, lane := range s.lanes {
+		priorities[lane.job.Priority] = true
 	}
-	return true
+	for i := 0; i < s.Jobs.Len() && len(priorities) < 2; i++ {
+		priorities[s.Jobs.Job(i).Priority] = true
+	}
+	return len(priorities) < 2
 }

@@ -39,6 +39,8 @@ type Source struct {
 	Timeless bool
 	// LoadGPUs, if not zero, is what a generator's load is a share of, in place of the fleet's GPUs.
 	LoadGPUs units.Milli
+	// Root, if not empty, is a folder that stands for the file system's root, and has copies of the files that the scenario names.
+	Root string
 }
 
 // file is a scenario as written.
@@ -55,6 +57,7 @@ type file struct {
 	Sites     []siteEntry     `yaml:"sites"`
 	Prices    string          `yaml:"prices"`
 	Workload  []workloadEntry `yaml:"workload"`
+	Services  []serviceEntry  `yaml:"services"`
 	Templates []templateEntry `yaml:"templates"`
 	Manifests []string        `yaml:"manifests"`
 	Policy    policies.Choice `yaml:"policy"`
@@ -150,9 +153,9 @@ func (l *loader) remarkf(format string, args ...any) {
 // resolve returns the path of a file that the scenario names.
 func (l *loader) resolve(path string) string {
 	if filepath.IsAbs(path) {
-		return path
+		return l.source.staged(path)
 	}
-	return filepath.Join(filepath.Dir(l.source.Path), path)
+	return l.source.staged(filepath.Join(filepath.Dir(l.source.Path), path))
 }
 
 func (l *loader) name() string {

@@ -36,7 +36,7 @@ type workloadEntry struct {
 // checkWorkload reports all that can be known without reading a trace.
 func (l *loader) checkWorkload() {
 	switch entries := len(l.file.Workload); {
-	case entries == 0:
+	case entries == 0 && len(l.file.Services) == 0:
 		l.Addf("workload", "needs at least one entry, such as {trace: jobs.csv} or {generate: {}}")
 	case entries > maxWorkloadEntries:
 		l.Addf("workload", "has %d entries; the limit is %d", entries, maxWorkloadEntries)
@@ -124,7 +124,7 @@ func (l *loader) jobs(ctx context.Context, s *Scenario, zone *time.Location) {
 			s.Inputs.Workload = append(s.Inputs.Workload, entry.source)
 		}
 	}
-	if l.err() != nil {
+	if l.err() != nil || len(entries) == 0 {
 		return
 	}
 	if err := l.replicate(s, entries); err != nil {

@@ -84,6 +84,7 @@ func (l *loader) classify(s *Scenario) {
 		}
 	}
 	s.kinds.sort(s.Jobs, s.Policy.HasSystem() || s.Policy.Managed() || len(l.file.Templates)+len(l.file.Classes) > 0 || s.kinds.limits != nil)
+	s.sortReplicas()
 	c := classifier{l, s, map[constraints]*constrained{}, make([]bool, len(l.file.Templates)), l.defaultClass(s.Jobs), isDivided(&s.Fleet) || l.classesChooseGPUs() || l.claiming.objects != nil}
 	var ofKind []*constrained
 	for i := range s.kinds.all {

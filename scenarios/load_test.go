@@ -324,7 +324,7 @@ func TestLoadGenerator(t *testing.T) {
 }
 
 func TestExamples(t *testing.T) {
-	expectEqual(t, "names", Examples(), []string{"backlog", "burst", "deadline", "demo", "growth", "karpenter", "kueue", "mig", "quarter", "racks", "schedulers", "steady", "tuning"})
+	expectEqual(t, "names", Examples(), []string{"backlog", "burst", "deadline", "demo", "growth", "karpenter", "kueue", "mig", "quarter", "racks", "schedulers", "serving", "steady", "tuning"})
 	if _, err := Example("dem"); !problem.IsBadInput(err) {
 		t.Errorf("an unknown example gave %v", err)
 	}

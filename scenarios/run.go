@@ -79,6 +79,7 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 	}
 	s.Policy.Cast(&config)
 	s.castSites(&config, recorder)
+	serving := s.castServices(&config)
 	defer policies.Close(&config)
 	if watcher.Cast != nil {
 		watcher.Cast(&config)
@@ -93,6 +94,9 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 		return nil, err
 	}
 	result := recorder.Result(report)
+	if serving != nil {
+		serving.Report(&result.Summary, report.End)
+	}
 	policies.Report(&config, &result.Summary)
 	result.Summary.Inputs.Assumptions = append(result.Summary.Inputs.Assumptions, policies.Assumptions(&config)...)
 	return result, nil

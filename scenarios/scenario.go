@@ -15,6 +15,7 @@ import (
 	"github.com/rackcast/rackcast/policies/sites"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
+	"github.com/rackcast/rackcast/sim/services"
 	"github.com/rackcast/rackcast/traces"
 )
 
@@ -29,6 +30,8 @@ type Scenario struct {
 	Transforms []int
 	// Digest, if a Cache loaded the scenario, is a hash of all its inputs. Its replicates share it.
 	Digest string
+	// Files, if a Cache loaded it, has the paths of the files and folders among those inputs.
+	Files []string
 	// Horizon, if not zero, closes the window and ends arrivals. Warmup is part of it.
 	Warmup, Horizon units.Time
 	// Drain, if given, limits how long jobs run on after the window.
@@ -42,8 +45,11 @@ type Scenario struct {
 	Inputs  results.Inputs
 	Catalog *catalog.Catalog
 
-	kinds   jobKinds
-	effects []effectMaker
+	kinds    jobKinds
+	effects  []effectMaker
+	services []services.Service
+	// lanes is by services.Deployment.Lane.
+	lanes []lane
 	// terms is results.Subject's.
 	terms []cost.Terms
 	// sites is nil if the fleet is one.
@@ -106,11 +112,15 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	if err := cmp.Or(ctx.Err(), l.err()); err != nil {
 		return nil, err
 	}
-	if last := s.Jobs.Submit(s.Jobs.Len() - 1); s.Horizon == 0 && s.Warmup > 0 && s.Warmup >= last {
+	if l.serve(s); l.err() != nil {
+		return nil, l.err()
+	}
+	if last := s.Jobs.LastSubmit(); s.Horizon == 0 && s.Warmup > 0 && s.Warmup >= last {
 		l.Addf("warmup", "%v does not end before the last submission, at %v, so no job would be measured", s.Warmup, last)
 	}
 	l.quoteTariffs(pools)
 	l.classify(s)
+	l.checkReplicas(s)
 	l.lease(s, pools)
 	l.fitModels(s, pools)
 	l.quoteTariffs(pools)
@@ -118,7 +128,8 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	l.recordUse(s)
 	l.record(s, pools)
 	if cache != nil {
-		s.Digest = l.digest(s)
+		l.unstage(s)
+		s.Digest, s.Files = l.digest(s), l.files()
 	}
 	if err := l.err(); err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func (l *loader) prepare(s *Scenario, ofKind []*constrained) {
 	}
 	if err := s.Policy.Prepare(policies.Setting{
 		Fleet: &s.Fleet, Manifests: l.manifests, Inventory: l.claiming.inventory, Teams: s.Jobs.Teams(), Queues: s.Jobs.Queues(), Submitters: submitters,
-		Tariffs: l.tariffs, Origin: originOf(s.Jobs), OnePriority: l.onePriority(s.Jobs),
+		Tariffs: l.tariffs, Origin: originOf(s.Jobs), OnePriority: l.onePriority(s),
 	}); err != nil {
 		l.place("", err)
 		return

@@ -2,10 +2,12 @@ package scenarios
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/services"
 )
 
 // WithEngine returns the scenario with every system on one engine. A role whose settings the fast
@@ -43,6 +45,9 @@ func (s *Scenario) Then(first int, earliest units.Time) *Scenario {
 
 // JobID returns the id of the job that has an index in a run.
 func (s *Scenario) JobID(index int) string {
+	if lane, number, is := services.ReplicaAt(index, len(s.lanes)); is {
+		return s.lanes[lane].name + "/replica-" + strconv.Itoa(number)
+	}
 	if s.excerpt != nil {
 		index = s.excerpt.job(index)
 	}

@@ -30,11 +30,15 @@ type shapedKind struct {
 
 // Workload returns the jobs for one run, whose shapes must be those of s.Fleet.
 func (s *Scenario) Workload(shapes *sim.Shapes) sim.Workload {
-	all := &workload{s.Jobs, cutter{fleet: &s.Fleet, shapes: shapes}, s, make([]shapedKind, len(s.kinds.all))}
+	all := s.workload(shapes)
 	if s.excerpt != nil {
 		return excerptJobs{all, *s.excerpt}
 	}
 	return all
+}
+
+func (s *Scenario) workload(shapes *sim.Shapes) *workload {
+	return &workload{s.Jobs, cutter{fleet: &s.Fleet, shapes: shapes}, s, make([]shapedKind, len(s.kinds.all))}
 }
 
 func (w *workload) Job(i int) sim.JobSpec {

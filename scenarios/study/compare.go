@@ -63,9 +63,9 @@ func (c *comparison) conclude(v *Verification, scenario *scenarios.Scenario) {
 }
 
 func describe(s *scenarios.Scenario, decisions []sim.Decision) []Decision {
-	workload := s.Workload(sim.NewShapes(&s.Fleet))
+	shapes := sim.NewShapes(&s.Fleet)
 	job := func(index int) Job {
-		spec := workload.Job(index)
+		spec := s.Spec(shapes, index)
 		return Job{s.JobID(index), s.Jobs.Teams()[spec.Team], s.Jobs.Queues()[spec.Queue], spec.GPUs.Float(), spec.Shape.Pods, spec.Priority}
 	}
 	described := make([]Decision, len(decisions))

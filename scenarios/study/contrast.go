@@ -23,7 +23,7 @@ const (
 var comparedFigures = []string{
 	"wait_s.mean", "wait_s.p95", "jobs.unfinished", "jobs.unschedulable", "jobs.failed", "preemptions.count",
 	"goodput", "gpu_hours.fragmented", "gpu_hours.blocked", "gpu_hours.lost", "cost.total", "cost.per_useful_gpu_hour",
-	"teams.*.wait_s.mean", "teams.*.wait_s.p95", "sizes.*.wait_s.mean",
+	"teams.*.wait_s.mean", "teams.*.wait_s.p95", "sizes.*.wait_s.mean", "services.*.p99_s", "services.*.dropped_share",
 }
 
 // Comparison is compare.json: each variant after the first, set against the first.
@@ -93,6 +93,9 @@ func Compare(ctx context.Context, runner *Runner, name string, variants []*Varia
 		return nil, problem.Newf("there are %d variants, and a comparison takes %d at most; use sweep", len(variants), maxCompared)
 	}
 	tellApart(variants)
+	if err := runner.announce(ctx, Replicates(variants, replicates)); err != nil {
+		return nil, err
+	}
 	samples, err := runner.Sample(ctx, variants, 1)
 	if err != nil {
 		return nil, err

@@ -140,7 +140,7 @@ func presentAt(ctx context.Context, fast *scenarios.Scenario, at units.Time) (jo
 	if err != nil {
 		return nil, err
 	}
-	s, last := &result.Summary, fast.Jobs.Submit(fast.Jobs.Len()-1)
+	s, last := &result.Summary, fast.Jobs.LastSubmit()
 	if arrivalsOver := at > last || fast.Horizon > 0 && at >= fast.Horizon; !reached || len(jobs) == 0 && arrivalsOver {
 		return nil, problem.Problem{Field: "--from", Message: fmt.Sprintf("the run is over by %v: its last job to end does so at %v", at, units.FromSeconds(s.Makespan))}
 	}

@@ -51,8 +51,9 @@ type Summary struct {
 	Power       *Power           `json:"power,omitempty"`
 	Faults      *Faults          `json:"faults,omitempty"`
 	// Spot counts the nodes that providers took back.
-	Spot     *Faults   `json:"spot,omitempty"`
-	Turnover *Turnover `json:"turnover,omitempty"`
+	Spot     *Faults            `json:"spot,omitempty"`
+	Services map[string]Service `json:"services,omitempty"`
+	Turnover *Turnover          `json:"turnover,omitempty"`
 	// Commitments is by pool, for those with a term.
 	Commitments map[string]Commitment `json:"commitments,omitempty"`
 	CashFlow    []Month               `json:"cash_flow,omitempty"`

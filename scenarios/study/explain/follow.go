@@ -149,8 +149,8 @@ func (f *follower) decided(d sim.Decision) {
 // evicted returns the step of an eviction that is about to take effect. Pods that go together share one.
 func (f *follower) evicted(by int, rule string) *Step {
 	step := Step{Event: Evicted, Rule: rule}
-	if jobs := f.scenario.Jobs; by != sim.Nobody {
-		step.By, step.ByTeam = jobs.ID(by), jobs.Teams()[jobs.Job(by).Team]
+	if s := f.scenario; by != sim.Nobody {
+		step.By, step.ByTeam = s.JobID(by), s.Jobs.Teams()[s.Spec(sim.NewShapes(&s.Fleet), by).Team]
 	}
 	if last := f.last(); last == nil || last.Event != Evicted || last.At != f.now() || last.By != step.By {
 		f.add(step)
