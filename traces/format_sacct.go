@@ -271,10 +271,10 @@ func (f *sacctFile) request() *Request {
 	for _, c := range f.sizes {
 		f.spelling = appendSized(f.spelling, f.cells[c])
 	}
-	request := f.Sacct.requests[string(f.spelling)]
+	request := f.requests[string(f.spelling)]
 	if request == nil {
 		if request = f.parseRequest(); !f.bad {
-			f.Sacct.requests[string(f.spelling)] = request
+			f.requests[string(f.spelling)] = request
 		}
 	}
 	return request

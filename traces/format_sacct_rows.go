@@ -75,7 +75,7 @@ func openSacct(path string, text io.Reader, fields string) (*sacctRows, error) {
 			return nil, r.problemf("sacct has cut these columns to a fixed width, which loses text; run it again with --parsable2")
 		case isSacctHeader(line):
 			r.delimiter, r.headerRow = start[1], line
-			r.quoted = len(r.delimiter) == 1 && (strings.Contains(",;\t", r.delimiter) || strings.Contains(line, `"`))
+			r.quoted = len(r.delimiter) == 1 && (strings.ContainsAny(r.delimiter, ",;\t") || strings.Contains(line, `"`))
 			r.header = slices.Clone(r.split(line))
 		case fields != "" && strings.Contains(line, "|"):
 			r.header, r.held = strings.Split(fields, ","), line

@@ -100,7 +100,7 @@ func TestSacctsAttemptsAndEdges(t *testing.T) {
 	got, account, err := fromSacct(t, new(traces.Sacct), 1740960000*units.Second, march, april)
 	if want := `id,submit,duration,gpus,limit,start,underway,unfinished
 1,2025-03-03T00:00:00Z,7200,1,21600,2025-03-03T00:00:00Z,true,
-2,2025-03-03T00:00:01Z,3600,1,36000,2025-03-03T02:00:00Z,,
+2,2025-03-03T00:00:05Z,3600,1,36000,2025-03-03T02:00:00Z,,
 3,2025-03-03T01:00:00Z,14400,1,39600,2025-03-03T03:00:00Z,,
 5,2025-03-03T05:00:00Z,356400,1,36000,2025-03-03T09:00:00Z,,true
 "2#2",2025-03-06T08:00:00Z,3600,1,36000,2025-03-06T08:00:00Z,,

@@ -27,7 +27,8 @@ type History struct {
 }
 
 // Settling is how long the jobs that were already running have the fleet to themselves at the start of a history.
-const Settling = units.Second
+// It spans some of Volcano's cycles.
+const Settling = 5 * units.Second
 
 // Skip counts rows that become no job.
 func (h *History) Skip(reason string, rows int) {
@@ -131,7 +132,7 @@ func (h *History) Trim(from, to units.Time) (running int) {
 	h.Skip("ended before the history begins", early)
 	h.Skip("submitted after the history ends", late)
 	h.Note(running, "already running when the history begins: held from then, for the time that remained")
-	h.Note(waiting, "already waiting when the history begins: submitted a second after it")
+	h.Note(waiting, "already waiting when the history begins: submitted %v after it", Settling)
 	h.Note(unfinished, "still running when the history ends: marked unfinished, with the time so far as a lower bound")
 	return running
 }

@@ -152,7 +152,9 @@ func importKubernetesCommand(table policies.Table) *cobra.Command {
 		Example: `  rackcast import kubernetes --context production -o production
   kubectl get nodes,pods,jobs,priorityclasses -A -o json > dump.json && rackcast import kubernetes dump.json`,
 		RunE: func(command *cobra.Command, args []string) error {
-			return flags.run(command, table, func(*progress) importSource { return importer.Kubernetes{Dumps: args, Live: cluster.live(len(args) == 0)} })
+			return flags.run(command, table, func(*progress) importSource {
+				return importer.Kubernetes{Dumps: args, Live: cluster.live(len(args) == 0)}
+			})
 		},
 	}
 	flags.register(command)

@@ -75,7 +75,7 @@ acme-web/acme-serve-x,2025-03-03T13:00:00Z,5400,1,1,0,,acme-web,rackcast-unmanag
 `; files[jobsFile] != want {
 		t.Errorf("got\n%swant\n%s", files[jobsFile], want)
 	}
-	expect(t, files[nowJobsFile], "acme-web/acme-serve-x,2025-03-03T15:00:00Z,5400,1,", "acme-ml/acme-next,2025-03-03T15:00:01Z,7500,16,4,")
+	expect(t, files[nowJobsFile], "acme-web/acme-serve-x,2025-03-03T15:00:00Z,5400,1,", "acme-ml/acme-next,2025-03-03T15:00:05Z,7500,16,4,")
 	expect(t, files[ScenarioFile], "name: h100 nodes: 2 gpu: H100 gpus: 8 cpu: 95.5 memory: 1023Gi", "admission: kueue", "Skipped 1: never started: still waiting")
 	expect(t, files[manifestsFile], "timeout: 10m", "preemptionPolicy: Never")
 	for name, text := range files {
@@ -87,7 +87,7 @@ acme-web/acme-serve-x,2025-03-03T13:00:00Z,5400,1,1,0,,acme-web,rackcast-unmanag
 
 func TestTheHistoryCanBeginWithJobsRunning(t *testing.T) {
 	files := filesOf(t, someKubernetes, Options{From: time.Date(2025, 3, 3, 12, 0, 0, 0, time.UTC), To: time.Date(2025, 3, 3, 12, 59, 0, 0, time.UTC)})
-	expect(t, files[jobsFile], "acme-train,2025-03-03T12:00:00Z,1800,", "acme-ring,2025-03-03T12:00:01Z,4200,")
+	expect(t, files[jobsFile], "acme-train,2025-03-03T12:00:00Z,1800,", "acme-ring,2025-03-03T12:00:05Z,4200,")
 	expect(t, files[ScenarioFile], "Skipped 1: submitted after the history ends")
 }
 

@@ -84,7 +84,7 @@ func (s *site) heading() string {
 func nowHeading(now time.Time) string {
 	return "The jobs that were running or waiting at " + now.Format(time.DateTime) + ". How long each has left is a guess.\n" +
 		"To see when a job would start, add it to the workload, and give its name to `rackcast explain " + NowFile + "`:\n" +
-		"  - {manifest: job.yaml, duration: 8h, submit: 2s}"
+		"  - {manifest: job.yaml, duration: 8h, submit: 10s}"
 }
 
 func (i *Import) addScenario(name string, file scenarioFile, heading string) {

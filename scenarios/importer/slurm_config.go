@@ -63,7 +63,7 @@ var (
 	confPair     = regexp.MustCompile(`(?:^|\s)([A-Za-z][\w/:]*)=("[^"]*"|\S*)`)
 	shownSetting = regexp.MustCompile(`^(\w+)\s+=\s*(.*)$`)
 	// proseKeys are those after which scontrol prints free text.
-	proseKeys = []string{"reason", "comment", "os", "extra"}
+	proseKeys = []string{"reason", "comment", "extra"}
 )
 
 // readerOf returns the function that reads a file which starts so, or nil.
@@ -126,9 +126,7 @@ func (c *slurmConfig) readConf(path string, text io.Reader) error {
 		for _, pair := range pairs {
 			key, value := strings.ToLower(pair[1]), strings.Trim(pair[2], `"`)
 			if slices.Contains(proseKeys, key) && pair[2] == value {
-				if key != "os" {
-					break
-				}
+				break
 			} else if open != nil {
 				open.values[key] = value
 			} else {

@@ -32,13 +32,14 @@ func (c *slurmConfig) makeNodes(s *site) error {
 	var order []string
 	for _, given := range c.nodes {
 		names, err := expandHosts(given.get("nodename"))
-		if err != nil {
+		switch {
+		case err != nil:
 			return given.problemf("NodeName", "%v", err)
-		} else if len(names) == 0 {
+		case len(names) == 0:
 			return given.problemf("NodeName", "names no node")
-		} else if len(order)+len(names) > maxHosts {
+		case len(order)+len(names) > maxHosts:
 			return given.problemf("NodeName", "is past the limit of %d nodes", maxHosts)
-		} else if given.get("name") != "" { // A line of gres.conf.
+		case given.get("name") != "": // A line of gres.conf.
 			continue
 		}
 		node, err := c.nodeOf(given)

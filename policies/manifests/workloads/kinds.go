@@ -152,11 +152,11 @@ func readRayJob(w *Workload, release string) {
 	submitter := corev1.Container{Resources: corev1.ResourceRequirements{
 		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("500m"), corev1.ResourceMemory: resource.MustParse("200Mi")},
 	}}
-	switch mode := cmp.Or(job.Spec.SubmissionMode, rayv1.K8sJobMode); {
-	case mode == rayv1.K8sJobMode:
+	switch cmp.Or(job.Spec.SubmissionMode, rayv1.K8sJobMode) {
+	case rayv1.K8sJobMode:
 		own := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{submitter}}}
 		w.add("spec.submitterPodTemplate", cmp.Or(job.Spec.SubmitterPodTemplate, own), 1)
-	case mode == rayv1.SidecarMode:
+	case rayv1.SidecarMode:
 		w.Roles[0].Spec.Containers = append(w.Roles[0].Spec.Containers, submitter)
 	}
 	limit(w, job.Spec.ActiveDeadlineSeconds)

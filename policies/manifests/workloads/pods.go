@@ -52,7 +52,7 @@ func (w *Workload) Pods(sizer *Sizer) (pods []Pods, template *manifests.Template
 		case !reflect.DeepEqual(own.Spec.ResourceClaims, template.Spec.ResourceClaims):
 			role.fail(w, "spec.resourceClaims", "differs from that of %s, and Rackcast gives all of a job's pods the same claims", main.path)
 		case reflect.DeepEqual(own.Spec, template.Spec):
-		case role.gpus(sizer, pods[i].Requests) > 0 && !(maps.Equal(own.Spec.NodeSelector, template.Spec.NodeSelector) && reflect.DeepEqual(own.RequiredTerms(), template.RequiredTerms())):
+		case role.gpus(sizer, pods[i].Requests) > 0 && (!maps.Equal(own.Spec.NodeSelector, template.Spec.NodeSelector) || !reflect.DeepEqual(own.RequiredTerms(), template.RequiredTerms())):
 			role.fail(w, "spec", "selects other nodes than %s does, and Rackcast gives all of a job's GPU pods the same choice", main.path)
 		default:
 			w.note("all its pods take the constraints of %s", main.path)
