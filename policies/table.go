@@ -69,24 +69,37 @@ const (
 	auto Engine = "auto"
 )
 
+// Choices returns the names that each of Choice's named fields may have, by the field's name in a scenario.
+func (t Table) Choices() map[string][]string {
+	return map[string][]string{
+		"admission":  append(namesOf(t.Admissions, t.AdmissionSystems), None),
+		"scheduler":  slices.Sorted(slices.Values(append(namesOf(t.Schedulers, t.SchedulerSystems), sortedNames(t.Managers)...))),
+		"placement":  namesOf(t.Placements, t.Informed),
+		"autoscaler": slices.Concat(namesOf(t.Autoscalers, t.Scalers), sortedNames(t.AutoscalerSystems), []string{None}),
+		"engine":     {string(auto), string(Fast), string(Upstream)},
+		"gangs":      {OneByOne, AllOrNothing},
+	}
+}
+
 // Resolve fills in a choice's defaults and checks it. The problems' fields are Choice's.
 // If the setup HasSystem, it must be prepared before it is cast.
 func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	var problems problem.List
-	choose := func(field string, name *string, fallback string, valid ...string) {
-		if *name = cmp.Or(*name, fallback); !slices.Contains(valid, *name) {
-			problems.Addf(field, "%s", problem.Unknown(field, *name, valid))
+	valid := t.Choices()
+	choose := func(field string, name *string, fallback string) {
+		if *name = cmp.Or(*name, fallback); !slices.Contains(valid[field], *name) {
+			problems.Addf(field, "%s", problem.Unknown(field, *name, valid[field]))
 		}
 	}
-	choose("admission", &choice.Admission, None, append(namesOf(t.Admissions, t.AdmissionSystems), None)...)
-	choose("scheduler", &choice.Scheduler, "fifo", slices.Sorted(slices.Values(append(namesOf(t.Schedulers, t.SchedulerSystems), sortedNames(t.Managers)...)))...)
+	choose("admission", &choice.Admission, None)
+	choose("scheduler", &choice.Scheduler, "fifo")
 	s := Setup{table: t, admission: partOf(t.AdmissionSystems, choice.Admission), scheduler: partOf(t.SchedulerSystems, choice.Scheduler)}
 	if !s.OnKubernetes() || choice.Placement != "" {
-		choose("placement", &choice.Placement, "best-fit", namesOf(t.Placements, t.Informed)...)
+		choose("placement", &choice.Placement, "best-fit")
 	}
-	choose("autoscaler", &choice.Autoscaler, None, slices.Concat(namesOf(t.Autoscalers, t.Scalers), sortedNames(t.AutoscalerSystems), []string{None})...)
+	choose("autoscaler", &choice.Autoscaler, None)
 	s.autoscaler = partOf(t.AutoscalerSystems, choice.Autoscaler)
-	choose("engine", &choice.Engine, string(auto), string(auto), string(Fast), string(Upstream))
+	choose("engine", &choice.Engine, string(auto))
 	if Engine(choice.Engine) == Upstream && !s.HasSystem() && (t.Schedulers[choice.Scheduler] != nil || t.Managers[choice.Scheduler] != nil) {
 		problems.Addf("engine", "%s is Rackcast's own scheduler and has no upstream engine; valid: auto, fast", choice.Scheduler)
 	}
@@ -97,7 +110,7 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 	} else if !s.OnKubernetes() && choice.Gangs == OneByOne {
 		s.remarkf("gangs has no effect: %s binds all of a job's pods at once.", choice.Scheduler)
 	}
-	choose("gangs", &choice.Gangs, OneByOne, OneByOne, AllOrNothing)
+	choose("gangs", &choice.Gangs, OneByOne)
 	if len(choice.Checks) > 0 && s.admission.system == nil {
 		s.remarkf("checks has no effect with admission: %s.", choice.Admission)
 	}

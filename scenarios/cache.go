@@ -53,8 +53,8 @@ func (c *Cache) Freeze(source Source) (_ Source, err error) {
 	return source, err
 }
 
-// digestOf hashes a file, again whenever it has changed. A folder has no digest.
-func (c *Cache) digestOf(path string) (string, error) {
+// DigestOf hashes a file, again whenever it has changed. A folder has no digest.
+func (c *Cache) DigestOf(path string) (string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -86,7 +86,7 @@ func (c *Cache) readTrace(ctx context.Context, path string, options traces.Optio
 		jobs, err = read()
 		return jobs, "", err
 	}
-	digest, err := c.digestOf(path)
+	digest, err := c.DigestOf(path)
 	if err != nil {
 		return jobs, "", err
 	}
@@ -166,7 +166,7 @@ func (m *memo[T]) trim(most, fewest int, weigh func(T) int) {
 func (l *loader) digest(s *Scenario) string {
 	parts := []string{s.Name, l.Canonical("", "study"), l.manifests.Digest, l.loadGPUs.String(), fmt.Sprint(s.Inputs.Models)}
 	for _, name := range l.named {
-		digest, err := l.cache.digestOf(l.resolve(name))
+		digest, err := l.cache.DigestOf(l.resolve(name))
 		l.note(nil, err)
 		parts = append(parts, digest)
 	}

@@ -28,6 +28,7 @@ import (
 	"github.com/rackcast/rackcast/policies/slurm"
 	volcanosystem "github.com/rackcast/rackcast/policies/volcano/system"
 	"github.com/rackcast/rackcast/reports/human"
+	"github.com/rackcast/rackcast/scenarios/study"
 	"github.com/rackcast/rackcast/sim"
 )
 
@@ -99,7 +100,8 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 	root.AddCommand(
 		runCommand(table), explainCommand(table), verifyCommand(table), initCommand(), validateCommand(table), reportCommand(),
 		compareCommand(table), sweepCommand(table), planCommand(table), gateCommand(table), packCommand(table), calibrateCommand(table),
-		importCommand(table), traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table),
+		importCommand(table), traceCommand(table), catalogCommand(), versionCommand(table), childCommand(table), workerCommand(table),
+		exportCommand(), schemaCommand(table),
 	)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -113,7 +115,7 @@ func Execute(ctx context.Context, table policies.Table, args []string, stdout, s
 
 	command, err := root.ExecuteContextC(ctx)
 	switch {
-	case err == nil:
+	case err == nil || errors.Is(err, study.ErrStopped):
 		return exitDone
 	case errors.Is(err, errNotMet):
 		return exitNotMet

@@ -25,6 +25,8 @@ func compareCommand(table policies.Table) *cobra.Command {
 	flags.register(command)
 	flags.registerVary(command)
 	flags.registerFigures(command)
+	flags.registerShard(command)
+	flags.registerSite(command)
 	command.Args = cobra.ArbitraryArgs
 	command.RunE = func(command *cobra.Command, args []string) error {
 		design, variants, err := flags.compared(command, args)

@@ -38,6 +38,8 @@ func gateCommand(table policies.Table) *cobra.Command {
 	}
 	options.register(command)
 	options.registerRequire(command)
+	options.registerShard(command)
+	options.registerSite(command)
 	flags := command.Flags()
 	flags.StringVar(&options.baseline, "baseline", "", "a file that --update wrote, or another scenario (.yaml)")
 	flags.StringArrayVar(&options.baselineOverrides, "baseline-set", nil, "override a field of a baseline scenario, which --set leaves alone (may be repeated)")
@@ -62,7 +64,7 @@ func (o *gateOptions) run(command *cobra.Command, args []string, table policies.
 		if err == nil {
 			ruling, err = gate.Run(command.Context(), runner)
 		}
-		if err == nil && o.update {
+		if err == nil && o.update && !o.site.dryRun {
 			err = writeBaseline(o.baseline, gate.Stored)
 		}
 		if err != nil {

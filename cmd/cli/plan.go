@@ -34,6 +34,7 @@ func planCommand(table policies.Table) *cobra.Command {
 	options.register(command)
 	options.registerVary(command)
 	options.registerRequire(command)
+	options.registerSite(command)
 	flags := command.Flags()
 	flags.StringArrayVar(&options.Growth, "growth", nil, "rates of growth in demand to solve for, as in 20%,40%,80%")
 	flags.StringVar(&options.Budget, "budget", "", "the most new spending a month, in dollars, as in 250k")

@@ -71,6 +71,13 @@ func (p *progress) runs(done, total int) {
 	_ = p.bar.Set(done)
 }
 
+// clear makes room for a line of text. The bar comes back at its next step.
+func (p *progress) clear() {
+	if p != nil {
+		_ = p.bar.Clear()
+	}
+}
+
 func (p *progress) stop() {
 	if p != nil && p.bar != nil {
 		_ = p.bar.Finish()

@@ -49,6 +49,8 @@ type studyFlags struct {
 	// outdated names the files, besides the report, that the study's own make stale.
 	outdated   []string
 	keepReport bool
+	shard      string
+	site       siteFlags
 }
 
 func (f *studyFlags) register(command *cobra.Command) {
@@ -104,13 +106,21 @@ func (f *studyFlags) experiment(command *cobra.Command, table policies.Table, wo
 	defer runtime.KeepAlive(make([]byte, ballastBytes*min(runtime.GOMAXPROCS(0), 64)))
 	progress := startProgress(command.ErrOrStderr(), "Checking the variants")
 	runner := &study.Runner{Policies: table, Store: results.StoreIn(f.dir), Workers: f.workers, Child: []string{self, childName}, Progress: progress.runs}
-	err = work(runner)
+	client, err := f.dispatch(command, runner, progress)
+	if err == nil {
+		err = work(runner)
+	}
 	progress.stop()
 	tally := runner.Tally()
-	if command.Context().Err() != nil && tally.Simulated+tally.Stored > 0 {
+	if client != nil {
+		err, tally.Stored = client.Close(err), tally.Stored-client.Made()
+	}
+	if command.Context().Err() != nil && client != nil {
+		return errors.Join(errResumable, client.Uncancelled())
+	} else if command.Context().Err() != nil && tally.Simulated+tally.Stored > 0 {
 		return errResumable
 	}
-	if err == nil {
+	if err == nil || errors.Is(err, study.ErrStopped) {
 		printRemarks(command, runner.Remarks())
 	}
 	if err == nil && tally.Stored > 0 {
@@ -122,6 +132,12 @@ func (f *studyFlags) experiment(command *cobra.Command, table policies.Table, wo
 // conduct is experiment for work that gives files. They go into the output folder if all goes well.
 // The names are checked first, so that no work is wasted on a folder that cannot take them.
 func (f *studyFlags) conduct(command *cobra.Command, table policies.Table, names []string, work func(*study.Runner) ([]reports.File, error)) (err error) {
+	if err := f.site.check(command); err != nil {
+		return err
+	}
+	if command.Flags().Changed("shard") || f.site.dryRun {
+		return f.stopShort(command, table, work)
+	}
 	draft, err := folder.Begin(f.dir)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,6 @@ import (
 	"github.com/rackcast/rackcast/internal/tabular"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/reports"
-	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/scenarios/study"
 	"github.com/rackcast/rackcast/sim/results"
 )
@@ -28,8 +26,9 @@ func sweepCommand(table policies.Table) *cobra.Command {
 	flags.registerVary(command)
 	flags.registerRequire(command)
 	flags.registerFigures(command)
+	flags.registerShard(command)
+	flags.registerSite(command)
 	tables := command.Flags().String("tables", tableFormats()[0], "the format of the runs table: parquet or csv")
-	shard := command.Flags().String("shard", "", "run only one share of the grid, as in 0/8, into the store; the same command without it then writes the results")
 	completeWith(command, "tables", tableFormats())
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if !slices.Contains(tableFormats(), *tables) {
@@ -38,9 +37,6 @@ func sweepCommand(table policies.Table) *cobra.Command {
 		design, err := flags.design(command, args)
 		if err != nil {
 			return err
-		}
-		if command.Flags().Changed("shard") {
-			return flags.runShard(command, table, design, *shard)
 		}
 		var sweep *study.Sweep
 		format := tabular.Format(*tables)
@@ -70,28 +66,4 @@ func sweepCommand(table policies.Table) *cobra.Command {
 		return reports.Sweep(command.OutOrStdout(), sweep)
 	}
 	return command
-}
-
-// runShard takes no lock on the folder, since shards work side by side and write only to its store.
-func (f *studyFlags) runShard(command *cobra.Command, table policies.Table, design *study.Design, text string) error {
-	shard, err := study.ParseShard(text)
-	if err != nil {
-		return err
-	}
-	variants, err := design.Grid()
-	if err != nil {
-		return err
-	}
-	runs := shard.Of(variants, design.Replicates)
-	if err := f.experiment(command, table, func(runner *study.Runner) error {
-		return runner.Each(command.Context(), runs, func(int, *results.Summary) {})
-	}); err != nil {
-		return err
-	}
-	total := len(variants) * design.Replicates
-	if *f.asJSON {
-		return printJSON(command, map[string]int{"shard": shard.Index, "shards": shard.Count, "runs": len(runs), "total_runs": total})
-	}
-	return printText(command, fmt.Sprintf("Shard %d/%d is done: %s of %s. Without --shard, the same command writes the results.\n",
-		shard.Index, shard.Count, human.Count(len(runs)), human.Plural(total, "run")))
 }

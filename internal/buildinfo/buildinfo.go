@@ -1,7 +1,10 @@
 // Package buildinfo says which build of Rackcast this is.
 package buildinfo
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"strings"
+)
 
 const module = "github.com/rackcast/rackcast"
 
@@ -16,4 +19,19 @@ func Version() string {
 		}
 	}
 	return "devel"
+}
+
+// Release names the source of the whole program, which is the same on every platform.
+// It is empty unless the program was built from a commit, with nothing edited or replaced.
+func Release() string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok || !strings.HasPrefix(info.Main.Version, "v") || strings.HasSuffix(info.Main.Version, "+dirty") {
+		return ""
+	}
+	for _, built := range info.Deps {
+		if built.Replace != nil {
+			return ""
+		}
+	}
+	return info.Path + "@" + info.Main.Version
 }

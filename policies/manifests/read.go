@@ -53,6 +53,7 @@ type reader struct {
 	seen      map[string]bool // Files and folders, by their real paths.
 	except    map[string]bool // Likewise.
 	named     map[string]bool // Likewise, those that the input lists.
+	met       []string
 	remarks   []string
 	digest    [sha256.Size]byte
 }
@@ -108,7 +109,7 @@ func (r *reader) finish(overrides []string) (*Set, error) {
 		r.override(text)
 	}
 	r.checkDuplicates()
-	set := &Set{documents: r.documents, Digest: fmt.Sprintf("%x", r.digest)}
+	set := &Set{documents: r.documents, Digest: fmt.Sprintf("%x", r.digest), Met: r.met}
 	if err := Join(append(r.problems, set.readCoreKinds()...)); err != nil {
 		return nil, err
 	}
@@ -130,6 +131,7 @@ func (r *reader) full() bool {
 
 // readPath reads a file or folder unless it has been read, and returns how many files it stands for.
 func (r *reader) readPath(path string) (files int) {
+	r.met = append(r.met, path)
 	resolved := realPath(path)
 	info, err := os.Stat(path)
 	switch {
@@ -178,11 +180,13 @@ func (r *reader) readFolder(path string) (files int) {
 		switch info, err := os.Stat(inner); {
 		case strings.HasPrefix(name, ".") || r.except[realPath(inner)]:
 		case toolFile.MatchString(name):
+			r.met = append(r.met, inner)
 			r.remarks = append(r.remarks, fmt.Sprintf(
 				"%s is not applied; if it changes any object, give Rackcast the output of kustomize build or helm template.", strictyaml.Printable(inner)))
 		case err == nil && info.IsDir() || (manifestFile.MatchString(name) || volcanoFile.MatchString(name)) && (err != nil || info.Mode().IsRegular()):
 			files += r.readPath(inner)
 		case strings.EqualFold(filepath.Ext(name), ".conf") && !r.named[realPath(inner)]:
+			r.met = append(r.met, inner)
 			r.remarks = append(r.remarks, fmt.Sprintf(
 				"%s is not read; if it is Volcano's configuration, list it in manifests, or put volcano in its name.", strictyaml.Printable(inner)))
 		}

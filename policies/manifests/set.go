@@ -26,6 +26,8 @@ type Set struct {
 	PluginConfigs []*PluginConfig
 	// Digest is a hash of the names and texts of the files read.
 	Digest string
+	// Met has the paths of the files and folders that were read or remarked on, each folder before what it holds.
+	Met []string
 
 	documents []*Document
 	sources   map[metav1.Object]*Document

@@ -63,7 +63,7 @@ func TestShardsHaveEachRunOnce(t *testing.T) {
 	for _, count := range []int{1, 2, 3, 7, 100} {
 		left := study.Replicates(variants, 3)
 		for index := range count {
-			for _, run := range (study.Shard{Index: index, Count: count}).Of(variants, 3) {
+			for _, run := range (study.Shard{Index: index, Count: count}).Of(study.Replicates(variants, 3)) {
 				at := slices.Index(left, run)
 				left = slices.Delete(left, at, at+1)
 			}

@@ -38,7 +38,13 @@ type Runner struct {
 	Child []string
 	// Progress, if not nil, is told how many of all the runs asked for so far are done.
 	Progress func(done, total int)
+	// Dispatch, if not nil, is given each round of runs before any is looked for in the store, and may have them put there.
+	Dispatch func(context.Context, *Runner, []Run) error
 
+	// dispatched has the runs that Dispatch has been given.
+	dispatched map[Run]bool
+	// client, if not empty, is the build under whose keys the runs are stored.
+	client   string
 	cache    scenarios.Cache
 	outlines map[*Variant]*Outline
 	remarks  []string
@@ -73,6 +79,7 @@ type Outline struct {
 	Remarks []string
 
 	digest   string
+	files    []string
 	upstream bool
 }
 
@@ -104,7 +111,7 @@ func (r *Runner) Outline(ctx context.Context, variants ...*Variant) ([]*Outline,
 			return err
 		}
 		outline := r.outlines[unmet[i]]
-		*outline = Outline{Recorded: s.Recorded, Demand: s.Jobs.DemandDigest(), Remarks: s.Inputs.Remarks, digest: s.Digest}
+		*outline = Outline{Recorded: s.Recorded, Demand: s.Jobs.DemandDigest(), Remarks: s.Inputs.Remarks, digest: s.Digest, files: s.Files}
 		outline.Draws = fmt.Sprint(outline.Demand, s.Seed, s.Horizon)
 		for _, role := range [...]results.Role{s.Policy.Names.Admission, s.Policy.Names.Scheduler, s.Policy.Names.Autoscaler} {
 			if role.Because != "" {
@@ -179,12 +186,47 @@ func (r *Runner) Run(ctx context.Context, runs []Run) ([]*results.Summary, error
 
 // Each passes on each run's index and summary as it ends, one call at a time and in no fixed order.
 func (r *Runner) Each(ctx context.Context, runs []Run, visit func(int, *results.Summary)) error {
-	variants, order := make([]*Variant, len(runs)), make([]int, len(runs))
+	if err := r.announce(ctx, runs); err != nil {
+		return err
+	}
+	return r.each(ctx, runs, visit)
+}
+
+// announce makes one round of runs, although they may be asked for in parts.
+func (r *Runner) announce(ctx context.Context, runs []Run) error {
+	if r.Dispatch == nil {
+		return nil
+	}
+	if r.dispatched == nil {
+		r.dispatched = map[Run]bool{}
+	}
+	var round []Run
+	for _, run := range runs {
+		if !r.dispatched[run] {
+			r.dispatched[run], round = true, append(round, run)
+		}
+	}
+	if len(round) == 0 {
+		return nil
+	}
+	return r.Dispatch(ctx, r, round)
+}
+
+func variantsOf(runs []Run) []*Variant {
+	variants := make([]*Variant, len(runs))
 	for i, run := range runs {
-		variants[i], order[i] = run.Variant, i
+		variants[i] = run.Variant
+	}
+	return variants
+}
+
+func (r *Runner) each(ctx context.Context, runs []Run, visit func(int, *results.Summary)) error {
+	order := make([]int, len(runs))
+	for i := range order {
+		order[i] = i
 	}
 	go buildinfo.Digest() //nolint:errcheck // It is made while the trace is read, and checked where it is used.
-	outlines, err := r.Outline(ctx, variants...)
+	outlines, err := r.Outline(ctx, variantsOf(runs)...)
 	if err != nil {
 		return err
 	}
@@ -221,8 +263,12 @@ func (r *Runner) report() {
 // keyOf names a run by the digest of its inputs, its replicate and the program's build. Those settle the engines too.
 func keyOf(digest string, replicate int) (string, error) {
 	build, err := buildinfo.Digest()
+	return keyIn(build, digest, replicate), err
+}
+
+func keyIn(build, digest string, replicate int) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", digest, replicate, build))
-	return hex.EncodeToString(sum[:]), err
+	return hex.EncodeToString(sum[:])
 }
 
 // result finds a run in the store, or simulates it and puts it there.
@@ -231,8 +277,12 @@ func (r *Runner) result(ctx context.Context, run Run, outline *Outline) (summary
 	if err != nil {
 		return nil, false, err
 	}
+	place := key
+	if r.client != "" {
+		place = keyIn(r.client, outline.digest, run.Replicate)
+	}
 	if r.Store != nil {
-		if summary = r.Store.Get(key); summary != nil {
+		if summary = r.Store.Get(place); summary != nil {
 			// Other overrides may have led to the same scenario.
 			summary.Inputs.Overrides = run.Variant.Source.Overrides
 			return summary, true, nil
@@ -252,7 +302,7 @@ func (r *Runner) result(ctx context.Context, run Run, outline *Outline) (summary
 		return nil, false, inRun(run, err)
 	}
 	if r.Store != nil {
-		err = r.Store.Put(key, summary)
+		err = r.Store.Put(place, summary)
 	}
 	return summary, false, err
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/scenarios/study/figure"
@@ -68,6 +66,9 @@ var dollars, fleetHours = figure.Must("cost.total"), figure.Must("gpu_hours.capa
 func (d *Design) Sweep(ctx context.Context, runner *Runner) (*Sweep, error) {
 	variants, err := d.Grid()
 	if err != nil {
+		return nil, err
+	}
+	if err := runner.announce(ctx, Replicates(variants, d.Replicates)); err != nil {
 		return nil, err
 	}
 	if _, err := runner.Outline(ctx, variants...); err != nil {
@@ -169,33 +170,4 @@ func (s *Sweep) markFront() {
 			p.Pareto, last[p.Workload] = true, p
 		}
 	}
-}
-
-// Shard is one of so many shares of a study, from 0.
-type Shard struct{ Index, Count int }
-
-// ParseShard reads one such as 0/8.
-func ParseShard(text string) (Shard, error) {
-	before, after, _ := strings.Cut(text, "/")
-	index, indexErr := strconv.Atoi(before)
-	count, countErr := strconv.Atoi(after)
-	if indexErr != nil || countErr != nil || index < 0 || index >= count {
-		return Shard{}, problem.Problem{Field: "--shard", Message: strconv.Quote(text) + " is not a share such as 0/8, which counts from 0 to 7"}
-	}
-	return Shard{index, count}, nil
-}
-
-// Of returns the shard's runs. The shards of one count have each run once between them.
-func (s Shard) Of(variants []*Variant, replicates int) (runs []Run) {
-	// Whole variants are dealt out if there are enough to go round evenly, so that each is outlined once.
-	together := 1
-	if len(variants)/4 >= s.Count {
-		together = replicates
-	}
-	for i, run := range Replicates(variants, replicates) {
-		if i/together%s.Count == s.Index {
-			runs = append(runs, run)
-		}
-	}
-	return runs
 }

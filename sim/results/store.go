@@ -38,6 +38,12 @@ func (s *Store) Get(key string) *Summary {
 	return run.Summary
 }
 
+// Has reports whether a run is there, without reading it.
+func (s *Store) Has(key string) bool {
+	info, err := os.Stat(s.path(key))
+	return err == nil && info.Size() > 0
+}
+
 // Put stores a run. It does not wait for the disk: a file that a power cut leaves short only costs its run again.
 func (s *Store) Put(key string, summary *Summary) error {
 	data, err := json.Marshal(storedRun{storeFormat, key, summary})
