@@ -266,7 +266,7 @@ n.csv:3: model: "" is not the name of a GPU model, which a node with GPUs needs
 n.csv:3: sn: "x" is also on line 2; each node needs a name of its own`},
 		{nodes("a-1,1,1,0,\n"), "fleet: [{from: n.csv}, {name: a, nodes: 2, cpu: 1}]\n" + someJobs, `s.yaml:1: fleet.0.from: the node "a-1" is also in the pool a; each node needs a name of its own`},
 
-		{nil, someFleet + "workload: [{trace: jobs.csv, generate: {}}]", "s.yaml:2: workload.0: needs either trace, with a file, or generate, with its settings or {}"},
+		{nil, someFleet + "workload: [{trace: jobs.csv, generate: {}}]", "s.yaml:2: workload.0: needs either trace, with a file, or generate, with its settings or {}, or manifest, with a file and a duration"},
 		{nil, someFleet + "workload: [{generate: {}, format: philly}]", "s.yaml:2: workload.0.format: goes with trace, not with generate"},
 		{trace("after", "i"), valid, `s.yaml:2: workload.0: job "j" waits for others (after), which this version of Rackcast does not model; remove the column to start each job on its own`},
 		{trace("mig", "5g.10gb"), valid, `s.yaml:2: workload.0: job "j": no GPU has the MIG profile "5g.10gb"; write one such as 1g.10gb`},

@@ -127,7 +127,8 @@ func (c *slurmConfig) readConf(path string, text io.Reader) error {
 			key, value := strings.ToLower(pair[1]), strings.Trim(pair[2], `"`)
 			if slices.Contains(proseKeys, key) && pair[2] == value {
 				break
-			} else if open != nil {
+			}
+			if open != nil {
 				open.values[key] = value
 			} else {
 				c.general[key] = &stanza{map[string]string{key: value}, path, number}
