@@ -8,10 +8,26 @@ PEER ?=
 
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: build demo test test-integration agree browser validate gate lint bench clean
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+# An archive's program is static, and holds no path of the machine that built it.
+RELEASE_ENV ?= CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath"
+
+.PHONY: build install vendor dist demo test test-integration agree browser validate gate lint bench clean
 
 build:
 	go build -o bin/rackcast ./cmd/rackcast
+
+# Into Go's own folder for programs: GOBIN, or else ~/go/bin.
+install:
+	go install ./cmd/rackcast
+
+# Go then builds from the vendor folder, with no network. Run it again after go.mod changes.
+vendor:
+	go mod vendor
+
+dist:
+	$(RELEASE_ENV) go run ./internal/dist -o "$(DIST)" $(PLATFORMS)
 
 demo: build
 	bin/rackcast run
@@ -24,9 +40,9 @@ SCENARIOS ?= 5000
 agree:
 	RACKCAST_SCENARIOS=$(SCENARIOS) go test -count=1 -timeout 0 -v -run '^TestEnginesAgree$$' ./policies/... | grep -Ev '^ *(=== |--- PASS)' | tee /dev/stderr | { ! grep -q FAIL; }
 
-# Needs etcd, kube-apiserver, prometheus, promtool, and a python with pyarrow and duckdb: .ci/run installs them.
+# Needs git, etcd, kube-apiserver, kube-controller-manager, Slurm, munge, prometheus, promtool, and a python with pyarrow and duckdb: .ci/run installs them.
 test-integration:
-	go test -count=1 -tags integration -run '^TestIntegration' ./cmd/...
+	go test -count=1 -timeout 20m -tags integration -run '^TestIntegration' ./cmd/...
 
 browser:
 	go test -count=1 -tags browser -run '^TestBrowser' ./reports/...
@@ -49,4 +65,4 @@ bench: build
 	go run ./internal/bench $(if $(FLOOR),-floor bin/floor) $(if $(PEER),-peer $(PEER)) -only '$(ONLY)'
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -10,7 +10,7 @@ import (
 
 // readManifests leaves l.manifests nil if they cannot be read.
 func (l *loader) readManifests(setup policies.Setup) {
-	input := manifests.Input{Texts: l.source.Manifests, Except: []string{l.source.Path}, Overrides: l.source.Overrides}
+	input := manifests.Input{Texts: l.source.Manifests, Except: []string{l.source.Path}, Overrides: l.source.Overrides, Root: l.source.Root}
 	for i, name := range l.file.Manifests {
 		if input.Texts[name] != nil {
 			input.Paths = append(input.Paths, name)

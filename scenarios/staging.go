@@ -22,16 +22,14 @@ func (s *Source) staged(path string) string {
 	return filepath.Join(s.Root, path)
 }
 
-// unstage makes a scenario that was read from copies speak of the originals, so that its digest and results are theirs.
+// unstage makes a scenario that was read from copies speak of the originals, so that its results are theirs.
 func (l *loader) unstage(s *Scenario) {
 	if l.source.Root == "" {
 		return
 	}
 	original := strings.NewReplacer(l.source.Root, "").Replace
-	for _, texts := range [][]string{l.manifestRemarks, s.Inputs.Remarks} {
-		for i := range texts {
-			texts[i] = original(texts[i])
-		}
+	for i, remark := range s.Inputs.Remarks {
+		s.Inputs.Remarks[i] = original(remark)
 	}
 	for i := range s.Inputs.Assumptions {
 		assumption := &s.Inputs.Assumptions[i]

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -20,7 +21,7 @@ const Guest = "guest"
 // notJSON keeps Kubernetes from taking YAML that starts with a brace for JSON.
 const notJSON = "---\n"
 
-// Cluster is a kube-apiserver with its etcd. It has no controllers and no kubelets.
+// Cluster is a kube-apiserver with its etcd. It has no kubelets, and no controllers until Control starts some.
 type Cluster struct {
 	// Kubeconfig is the file of a user who may do anything, and Config says the same.
 	Kubeconfig string
@@ -66,4 +67,11 @@ func Kubernetes(t testing.TB, flags ...string) *Cluster {
 			notJSON+`{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [ResponseStarted, ResponseComplete], rules: [{level: Metadata, users: [`+Guest+`]}]}`),
 	}, flags...)...)
 	return c
+}
+
+// Control starts kube-controller-manager with only the named controllers. It returns at once: they act when they are up.
+func (c *Cluster) Control(t testing.TB, controllers ...string) {
+	t.Helper()
+	Start(t, func() bool { return true }, "kube-controller-manager", "--kubeconfig="+c.Kubeconfig, "--controllers="+strings.Join(controllers, ","),
+		"--leader-elect=false", "--secure-port=0")
 }

@@ -53,6 +53,7 @@ type reader struct {
 	seen      map[string]bool // Files and folders, by their real paths.
 	except    map[string]bool // Likewise.
 	named     map[string]bool // Likewise, those that the input lists.
+	root      string
 	met       []string
 	remarks   []string
 	digest    [sha256.Size]byte
@@ -71,12 +72,14 @@ type Input struct {
 	Except []string
 	// Overrides holds each --set. Only those for which IsOverride holds apply.
 	Overrides []string
+	// Root is left off the start of paths in remarks and positions, so that copies under it go by the originals' names.
+	Root string
 }
 
 // Read returns the objects of an input. Its remarks say what it left out. Its error is problem.Problems, joined.
 func Read(input Input) (set *Set, remarks []string, err error) {
 	r := newReader(maxFileBytes)
-	r.except, r.named = map[string]bool{}, map[string]bool{}
+	r.except, r.named, r.root = map[string]bool{}, map[string]bool{}, input.Root
 	for _, path := range input.Paths {
 		r.named[realPath(path)] = true
 	}
@@ -125,6 +128,10 @@ func Join(problems []error) error {
 	return errors.Join(problems...)
 }
 
+func (r *reader) shown(path string) string {
+	return strictyaml.Printable(strings.TrimPrefix(path, r.root))
+}
+
 func (r *reader) full() bool {
 	return r.Spent() || len(r.seen) > maxFiles || len(r.documents) > maxObjects
 }
@@ -152,7 +159,7 @@ func (r *reader) readPath(path string) (files int) {
 		r.problems = append(r.problems, err)
 	} else {
 		before := len(r.documents)
-		r.readText(strictyaml.Printable(path), text)
+		r.readText(r.shown(path), text)
 		for _, d := range r.documents[before:] {
 			d.file = resolved
 		}
@@ -182,13 +189,13 @@ func (r *reader) readFolder(path string) (files int) {
 		case toolFile.MatchString(name):
 			r.met = append(r.met, inner)
 			r.remarks = append(r.remarks, fmt.Sprintf(
-				"%s is not applied; if it changes any object, give Rackcast the output of kustomize build or helm template.", strictyaml.Printable(inner)))
+				"%s is not applied; if it changes any object, give Rackcast the output of kustomize build or helm template.", r.shown(inner)))
 		case err == nil && info.IsDir() || (manifestFile.MatchString(name) || volcanoFile.MatchString(name)) && (err != nil || info.Mode().IsRegular()):
 			files += r.readPath(inner)
 		case strings.EqualFold(filepath.Ext(name), ".conf") && !r.named[realPath(inner)]:
 			r.met = append(r.met, inner)
 			r.remarks = append(r.remarks, fmt.Sprintf(
-				"%s is not read; if it is Volcano's configuration, list it in manifests, or put volcano in its name.", strictyaml.Printable(inner)))
+				"%s is not read; if it is Volcano's configuration, list it in manifests, or put volcano in its name.", r.shown(inner)))
 		}
 	}
 	return files

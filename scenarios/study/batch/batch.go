@@ -213,7 +213,7 @@ func (c *Client) see(ctx context.Context, r *round) error {
 			if err != nil {
 				return err
 			}
-			c.Report(fmt.Sprintf("Submitted %s: %d runs in %d shards.", id, r.advance(), len(r.Unfinished)))
+			c.Report(fmt.Sprintf("Submitted %s, for shard %s.", id, ranges(r.Unfinished)))
 		}
 		if status, err = c.watch(ctx, r); err != nil || len(r.Unfinished) == 0 {
 			return err
@@ -239,7 +239,7 @@ func (c *Client) watch(ctx context.Context, r *round) (Status, error) {
 		if asked := r.runner.Tally().Asked; r.runner.Progress != nil {
 			r.runner.Progress(asked+r.total-left, asked+r.total)
 		}
-		line := fmt.Sprintf("%d of %d runs are done, and %d shards are running.", r.total-left, r.total, status.Running)
+		line := fmt.Sprintf("Runs done: %d of %d. Shards running: %d.", r.total-left, r.total, status.Running)
 		switch {
 		case left == 0:
 			c.wind(ctx, &r.Job, status)
