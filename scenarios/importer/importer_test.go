@@ -181,6 +181,28 @@ func TestNodesFromScontrol(t *testing.T) {
 		"name: acmedebug pools: [h100, a100-80gb-1gpu-8cpu-1gi-1]", "job_size: 70", "max_age: 3d")
 }
 
+func TestOneTypeOfGRESInTwoSizes(t *testing.T) {
+	const (
+		conf = "NodeName=a CPUs=8 RealMemory=1024 Gres=gpu:a100:4 Features=40gb\nNodeName=b[1-2] CPUs=8 RealMemory=1024 Gres=gpu:a100:4 Features=80gb\n"
+		log  = "JobID|Submit|Start|End|ReqTRES|AllocTRES\n1|1741078800|1741078800|1741078900|gres/gpu:a100=1|gres/gpu:a100=1\n"
+	)
+	files := filesOf(t, Slurm{Files: []string{saved(t, "sacct.txt", log), saved(t, "slurm.conf", conf)}}, Options{})
+	expect(t, files[ScenarioFile], "nodes: 1 gpu: A100-40GB", "nodes: 2 gpu: A100-80GB")
+	if jobs := files[jobsFile]; !strings.Contains(jobs, "A100-40GB|A100-80GB") || strings.Contains(jobs, "recorded_on") {
+		t.Errorf("the job may take either size, and nothing says which it had:\n%s", jobs)
+	}
+}
+
+func TestSlurmConfWithNoWeights(t *testing.T) {
+	for conf, want := range map[string]string{
+		"ClusterName=acme\n":                        "weights: {}",
+		"ClusterName=acme\nInclude priority.conf\n": "weights were not given",
+		"NodeName=a\n":                              "weights were not given",
+	} {
+		expect(t, filesOf(t, Slurm{Files: []string{"testdata/slurm/sacct.txt", saved(t, "slurm.conf", conf)}}, Options{})[ScenarioFile], want)
+	}
+}
+
 func TestListsOfHosts(t *testing.T) {
 	for list, want := range map[string]string{
 		"a": "a", "g[08-10,3],b": "g08 g09 g10 g3 b", "r[1-2]n[1-2]-ib": "r1n1-ib r1n2-ib r2n1-ib r2n2-ib", "": "",
@@ -198,6 +220,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"give the output of kubectl get with -o json": dump("NAME READY STATUS\na 1/1 Running\n"),
 		"dump.json: the file is cut short":            dump(`{"kind": "List", "items": [` + someNode),
 		"Node n: quantities must match":               dump(strings.Replace(someNode, `"8"`, `"lots"`, 1)),
+		`metadata: parsing time "2025/03/04"`:         dump(`{"kind": "List", "items": [{"apiVersion": "v1", "kind": "Pod", "metadata": {"creationTimestamp": "2025/03/04"}}]}`),
 		"there are no nodes, and no pods":             dump(`{"kind": "List", "items": []}`),
 		"absent: no such file":                        Kubernetes{Dumps: []string{"absent"}},
 		"none of the files is sacct's":                Slurm{Files: []string{"testdata/slurm/slurm.conf"}},

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -120,8 +121,10 @@ func decodeInto[T any](text []byte, use func(*T)) error {
 // add takes one object, whose kind may be implied by its list. Fields that it does not know are of no concern here.
 func (c *cluster) add(text []byte, implied metav1.TypeMeta) (err error) {
 	var h header
-	if err := json.Unmarshal(text, &h); err != nil {
-		return fmt.Errorf("%w (%w)", errNotObject, err)
+	if err := json.Unmarshal(text, &h); err != nil && bytes.HasPrefix(text, []byte("{")) {
+		return fmt.Errorf("an object's metadata: %w", err)
+	} else if err != nil {
+		return errNotObject
 	}
 	if h.Kind, h.APIVersion = cmp.Or(h.Kind, implied.Kind), cmp.Or(h.APIVersion, implied.APIVersion); h.Kind == "" || h.APIVersion == "" {
 		if c.addConfiguration(text) {

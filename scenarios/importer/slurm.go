@@ -95,8 +95,13 @@ func (c *slurmConfig) nameTypes(s *site) {
 	}
 	inFleet := func(kinds ...string) (found []string) {
 		for _, kind := range kinds {
-			if kind != "" && (len(s.nodes) == 0 || models[strings.ToUpper(c.modelOf(kind, ""))]) {
-				found = append(found, c.modelOf(kind, ""))
+			if kind != "" && c.models[kind] == nil {
+				c.models[kind] = []string{modelOf(kind, "")}
+			}
+			for _, model := range c.models[kind] {
+				if len(s.nodes) == 0 || models[strings.ToUpper(model)] {
+					found = append(found, model)
+				}
 			}
 		}
 		return found
@@ -109,8 +114,10 @@ func (c *slurmConfig) nameTypes(s *site) {
 		}
 		isFreed, named := freed[request]
 		if !named {
-			asked := len(request.GPUTypes)
-			request.GPUTypes, request.RecordedOn = inFleet(request.GPUTypes...), strings.Join(inFleet(request.RecordedOn), "")
+			asked, given := len(request.GPUTypes), inFleet(request.RecordedOn)
+			if request.GPUTypes, request.RecordedOn = inFleet(request.GPUTypes...), ""; len(given) == 1 {
+				request.RecordedOn = given[0]
+			}
 			isFreed = asked > 0 && len(request.GPUTypes) == 0
 			freed[request] = isFreed
 		}

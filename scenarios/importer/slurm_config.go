@@ -47,14 +47,16 @@ type slurmConfig struct {
 	// priorities is by QOS.
 	priorities map[string]int32
 	accounts   []*stanza
-	// models has the GPU that each type of GRES is.
-	models map[string]string
+	// models has the GPUs that each type of GRES is on the nodes. One type may come in several sizes.
+	models map[string][]string
+	// includes is whether slurm.conf names other files.
+	includes bool
 	// partitionSets has the names that each value of partitionsLabel stands for.
 	partitionSets [][]string
 }
 
 func newSlurmConfig(report *Report) *slurmConfig {
-	return &slurmConfig{report: report, general: map[string]*stanza{}, priorities: map[string]int32{}, models: map[string]string{}}
+	return &slurmConfig{report: report, general: map[string]*stanza{}, priorities: map[string]int32{}, models: map[string][]string{}}
 }
 
 var (
@@ -106,7 +108,8 @@ func (c *slurmConfig) readConf(path string, text io.Reader) error {
 		if setting := shownSetting.FindStringSubmatch(line); setting != nil {
 			line = setting[1] + `="` + setting[2] + `"`
 		} else if strings.HasPrefix(strings.ToLower(strings.TrimSpace(line)), "include ") {
-			c.report.skip("Include lines of slurm.conf: name those files too, if they hold nodes or partitions", 1)
+			c.includes = true
+			c.report.skip("Include lines of slurm.conf: name those files too, if they hold nodes, partitions or priorities", 1)
 		}
 		pairs := confPair.FindAllStringSubmatch(line, -1)
 		if len(pairs) == 0 {

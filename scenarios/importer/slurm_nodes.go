@@ -161,7 +161,10 @@ func (c *slurmConfig) nodeOf(given *stanza) (*corev1.Node, error) {
 			whole -= gres.Types[kind]
 			node.Labels[productLabel] = c.migModel(strings.Trim(strings.Replace(kind, profile, "", 1), "_-."), profile, features)
 		} else {
-			models[c.modelOf(kind, features)] += gres.Types[kind]
+			model := modelOf(kind, features)
+			if models[model] += gres.Types[kind]; !slices.Contains(c.models[kind], model) {
+				c.models[kind] = append(c.models[kind], model)
+			}
 		}
 	}
 	node.Status.Allocatable[catalog.DefaultResource] = *resource.NewQuantity(whole, resource.DecimalSI)
@@ -197,16 +200,13 @@ func inCatalog(names ...string) string {
 }
 
 // modelOf returns the catalog's name for a type of GRES or, failing that, its own. A node's features may tell its memory.
-func (c *slurmConfig) modelOf(kind, features string) string {
-	if c.models[kind] == "" {
-		sized := ""
-		if size := gpuMemory.FindStringSubmatch(features); size != nil {
-			sized = kind + "-" + size[1] + "GB"
-		}
-		own := strings.ToUpper(strings.Trim(notInName.ReplaceAllString(kind[:min(len(kind), 60)], "-"), "-."))
-		c.models[kind] = cmp.Or(inCatalog(sized, kind), own, "GPU")
+func modelOf(kind, features string) string {
+	sized := ""
+	if size := gpuMemory.FindStringSubmatch(features); size != nil {
+		sized = kind + "-" + size[1] + "GB"
 	}
-	return c.models[kind]
+	own := strings.ToUpper(strings.Trim(notInName.ReplaceAllString(kind[:min(len(kind), 60)], "-"), "-."))
+	return cmp.Or(inCatalog(sized, kind), own, "GPU")
 }
 
 // migModel knows the A100 of 40 GB by the memory of its profiles.

@@ -110,9 +110,11 @@ func (s *settler) priority() object {
 	if gpus := weightIn(s.text("priorityweighttres"), "gres/gpu"); gpus >= 1 {
 		weights["gpus"] = int64(gpus)
 	}
+	// Every weight is zero unless it is set, so a whole slurm.conf with none takes jobs as they come.
+	isWhole := s.text("clustername") != "" && !s.includes
 	if s.text("prioritytype") == "priority/basic" {
 		return object{"weights": object{}}
-	} else if len(weights) > 0 || s.text("prioritytype") != "" {
+	} else if len(weights) > 0 || s.text("prioritytype") != "" || isWhole {
 		priority["weights"] = weights
 	}
 	for _, pair := range [...][2]string{{"max_age", "prioritymaxage"}, {"half_life", "prioritydecayhalflife"}, {"period", "prioritycalcperiod"}} {
