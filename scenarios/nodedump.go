@@ -236,5 +236,8 @@ func (l *loader) modelOf(labels map[string]string) string {
 			first = given
 		}
 	}
+	if instance, err := catalog.LookupInstance(labels[corev1.LabelInstanceTypeStable]); err == nil {
+		return instance.GPU
+	}
 	return cmp.Or(first, "GPU")
 }

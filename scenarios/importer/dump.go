@@ -70,7 +70,7 @@ func (c *cluster) readDump(ctx context.Context, text io.Reader) error {
 	buffered := bufio.NewReaderSize(text, 64<<10)
 	start, _ := buffered.Peek(4096) // Reading on meets any error again.
 	if len(bytes.TrimSpace(start)) == 0 {
-		return errors.New("the file is empty")
+		return errEmpty
 	} else if jsonStart.Match(start) {
 		for stream := json.NewDecoder(buffered); stream.More(); {
 			if _, err := c.readJSON(ctx, stream); err != nil {
@@ -98,6 +98,7 @@ func (c *cluster) readDump(ctx context.Context, text io.Reader) error {
 
 var (
 	jsonStart    = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+	errEmpty     = errors.New("the file is empty")
 	errNotObject = errors.New("this is not a Kubernetes object; give the output of kubectl get with -o json or -o yaml")
 )
 

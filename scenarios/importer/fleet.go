@@ -169,6 +169,20 @@ func (s *site) add(f *fleet, group *scenarios.NodeGroup) Pool {
 	return pool
 }
 
+// noteMissingNodes says if the history cannot have run on today's nodes, as where an autoscaler has removed most of them.
+func (s *site) noteMissingNodes(jobs *traces.Table) {
+	// A job whose pods ran in turn is made to hold them all at once, so a peak may be somewhat too high.
+	const slack = 1.1
+	gpus := 0
+	for _, pool := range s.Pools {
+		gpus += pool.Nodes * pool.GPUs
+	}
+	if stats := traces.Describe(jobs); stats.RecordedStarts > 0 && stats.PeakGPUs > slack*float64(gpus) {
+		s.assume("The fleet is the nodes of today, with %s, yet the jobs held %.0f at once, so they will wait longer than they did. "+
+			"If the cluster grows and shrinks, give its pools a max, and the policy an autoscaler.", counted(gpus, "GPU"), stats.PeakGPUs)
+	}
+}
+
 // newNode returns a ready node. It has no GPUs if their count is zero.
 func newNode(name string, cpu units.Milli, memory units.Bytes, gpus int64) *corev1.Node {
 	return &corev1.Node{

@@ -185,6 +185,9 @@ func (s *site) finish(options *Options) (*Import, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.slurm == nil && made.files[dividedFile] == nil { // Slurm lists the nodes that are powered down too, and slices do not count as GPUs do.
+		s.noteMissingNodes(jobs)
+	}
 	s.Jobs = jobs.Len()
 	s.From, _ = jobs.Origin()
 	s.To = h.Date(instant(s.From) + jobs.Submit(jobs.Len()-1))
@@ -195,7 +198,7 @@ func (s *site) finish(options *Options) (*Import, error) {
 		if jobs, err = traces.Make(now, h.Zone); err != nil {
 			return nil, err
 		}
-		made.addScenario(NowFile, made.replay(file, nowJobsFile, jobs, false), nowHeading(h.Date(h.Now)))
+		made.addScenario(NowFile, made.replay(file, nowJobsFile, jobs, false), s.nowHeading())
 	}
 	return s.seal(made), nil
 }

@@ -129,6 +129,20 @@ func TestWhichPodsAreOneJob(t *testing.T) {
 	expect(t, files[ScenarioFile], "labels: zone: a", "pod_template: t1} spec: affinity:")
 }
 
+func TestACloudsNodesAfterAPeak(t *testing.T) {
+	node := strings.Replace(someNode, `"zone": "a"`, `"node.kubernetes.io/instance-type": "p5.48xlarge"`, 1)
+	for pods, isShort := range map[int]bool{8: false, 12: true} {
+		dump := node
+		for i := range pods {
+			dump += podJSON(fmt.Sprint("p", i), "", "", 1, 2)
+		}
+		scenario := filesOf(t, Kubernetes{Dumps: []string{saved(t, "dump.json", dump)}}, Options{})[ScenarioFile]
+		if expect(t, scenario, "name: h100 nodes: 1 gpu: H100"); strings.Contains(scenario, fmt.Sprintf("with 8 GPUs, yet the jobs held %d at once", pods)) != isShort {
+			t.Errorf("with %d pods:\n%s", pods, scenario)
+		}
+	}
+}
+
 func TestClaimedAndDividedGPUs(t *testing.T) {
 	files := filesOf(t, Kubernetes{Dumps: []string{saved(t, "dump.yaml", `
 {apiVersion: v1, kind: Node, metadata: {name: a}, status: {allocatable: {cpu: 8}}}
@@ -156,6 +170,7 @@ func TestSlurmsFilesBecomeAScenario(t *testing.T) {
 	expect(t, files[ScenarioFile], "name: h100 nodes: 3 gpu: H100 gpus: 8 cpu: 64 memory: 1020000Mi", "nodes: 2 gpu: A100-80GB gpus: 4 cpu: 32",
 		"name: acmebatch pools: [h100, a100-80gb] default: true max_time: 3d", "name: acmedebug pools: [a100-80gb] tier: 2 max_time: 1h",
 		"half_life: 14d", "fairshare: 20000", "gpu: 16 max: false memory_gib: 0.25", "window: 4320m", "name: acmesci shares: 3 limits: {gpus: 24}", "parent: acmesci")
+	expect(t, files[NowFile], "set: {queue: PARTITION}")
 }
 
 const shownNodes = `NodeName=g01 Arch=x86_64 CoresPerSocket=32
@@ -225,6 +240,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"absent: no such file":                        Kubernetes{Dumps: []string{"absent"}},
 		"none of the files is sacct's":                Slurm{Files: []string{"testdata/slurm/slurm.conf"}},
 		`slurm.conf:2: realmemory: "1T"`:              Slurm{Files: []string{"testdata/slurm/sacct.txt", saved(t, "slurm.conf", "\nNodeName=a RealMemory=1T")}},
+		"nodes.txt: the file is empty":                Slurm{Files: []string{"testdata/slurm/sacct.txt", saved(t, "nodes.txt", "\n")}},
 		"must be a URL":                               Kubernetes{Prometheus: &Prometheus{Address: "prometheus"}},
 	} {
 		if _, err := from.Import(t.Context(), Options{}); !problem.IsBadInput(err) || !strings.Contains(err.Error(), want) {

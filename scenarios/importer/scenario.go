@@ -81,10 +81,14 @@ func (s *site) heading() string {
 	return strings.Join(slices.Concat(lines, s.Assumed, []string{"Give each pool a price, in dollars per node-hour, to see costs."}), "\n")
 }
 
-func nowHeading(now time.Time) string {
-	return "The jobs that were running or waiting at " + now.Format(time.DateTime) + ". How long each has left is a guess.\n" +
+func (s *site) nowHeading() string {
+	partition := ""
+	if s.slurm != nil && len(s.slurm.Partitions) > 1 {
+		partition = ", transforms: [{rewrite: {set: {queue: PARTITION}}}]"
+	}
+	return "The jobs that were running or waiting at " + s.history.Date(s.history.Now).Format(time.DateTime) + ". How long each has left is a guess.\n" +
 		"To see when a job would start, add it to the workload, and give its name to `rackcast explain " + NowFile + "`:\n" +
-		"  - {manifest: job.yaml, duration: 8h, submit: 10s}"
+		"  - {manifest: job.yaml, duration: 8h, submit: 10s" + partition + "}"
 }
 
 func (i *Import) addScenario(name string, file scenarioFile, heading string) {

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -51,7 +52,9 @@ func (in Slurm) Import(ctx context.Context, options Options) (*Import, error) {
 		if err := tabular.ReadText(path, func(text io.Reader) error {
 			buffered := bufio.NewReaderSize(text, 64<<10)
 			head, _ := buffered.Peek(buffered.Size()) // Reading on meets any error again.
-			if !traces.IsSacct(string(head)) {
+			if len(bytes.TrimSpace(head)) == 0 {
+				return errEmpty
+			} else if !traces.IsSacct(string(head)) {
 				if read := config.readerOf(string(head)); read != nil {
 					return read(path, buffered)
 				}
