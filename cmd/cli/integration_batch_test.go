@@ -4,12 +4,14 @@ package cli_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -24,7 +26,7 @@ type desk struct {
 func newDesk(t *testing.T, env ...string) *desk {
 	d := &desk{t, filepath.Join(t.TempDir(), `a b'c"d $(e) #f;`), append(os.Environ(), env...)}
 	for name, text := range map[string]string{
-		"study/s.yaml":                     "fleet: [{name: gpu, nodes: 4, gpu: H100, price: 30}]\nworkload: [{trace: ../jobs.csv}]\nmanifests: [cluster]\npolicy: {scheduler: kube}\n",
+		"study/s.yaml":                     "fleet: [{name: gpu, nodes: 4, gpu: H100, price: 30}]\nworkload: [{trace: ../jobs.csv}]\nmanifests: [cluster]\npolicy: {scheduler: backfill}\n",
 		"study/cluster/urgent.yaml":        "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: urgent}\nvalue: 9\n",
 		"study/cluster/kustomization.yaml": "resources: [urgent.yaml]\n",
 	} {
@@ -32,7 +34,7 @@ func newDesk(t *testing.T, env ...string) *desk {
 		d.check(os.MkdirAll(filepath.Dir(path), 0o777))
 		d.check(os.WriteFile(path, []byte(text), 0o666))
 	}
-	d.start("trace", "generate", "--set", "jobs=6000", "--gpus", "32", "-o", "jobs.csv").ends(0)
+	d.start("trace", "generate", "--set", "jobs=2000", "--gpus", "32", "-o", "jobs.csv").ends(0)
 	return d
 }
 
@@ -107,7 +109,34 @@ func (c *client) says(text string) {
 func (d *desk) stored(output string) int {
 	runs, err := filepath.Glob(filepath.Join(d.dir, output, ".rackcast", "runs", "*", "*.json"))
 	d.check(err)
-	return len(runs)
+	return len(slices.DeleteFunc(runs, func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || !info.Mode().IsRegular()
+	}))
+}
+
+// halfOfAShard is how many runs one of three shards stores before it meets a snag.
+const halfOfAShard = 10
+
+// snag stops each shard of a sweep half-way, until it is undone. It puts pipes in the store for the runs of one replicate, which it knows from the local sweep.
+func (d *desk) snag(output string) (undo func()) {
+	local := filepath.Join(d.dir, "local")
+	runs, _ := filepath.Glob(filepath.Join(local, ".rackcast", "runs", "*", "*.json"))
+	var pipes []string
+	for _, path := range runs {
+		if strings.Contains(textOf(d.T, path), `"replicate":5,`) {
+			pipe := filepath.Join(d.dir, output, strings.TrimPrefix(path, local))
+			d.check(errors.Join(os.MkdirAll(filepath.Dir(pipe), 0o777), syscall.Mkfifo(pipe, 0o666)))
+			pipes = append(pipes, pipe)
+		}
+	}
+	return func() {
+		for _, pipe := range pipes {
+			if err := os.Remove(pipe); err != nil {
+				d.Error(err)
+			}
+		}
+	}
 }
 
 // same expects a file to be the same in two output folders.

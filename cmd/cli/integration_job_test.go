@@ -31,9 +31,15 @@ type kubelet struct {
 	*testing.T
 	pods  corev1client.PodInterface
 	claim string
-	// paused leaves pods pending. While doomed is set, the next pod is killed as soon as it holds.
+	// paused leaves pods pending. If doomed is set, the next pod runs alone and meets it.
 	paused atomic.Bool
-	doomed atomic.Pointer[func() bool]
+	doomed atomic.Pointer[doom]
+}
+
+// doom kills a pod when it is due.
+type doom struct {
+	due   func() bool
+	after func()
 }
 
 func (k *kubelet) serve(ctx context.Context) {
@@ -45,7 +51,8 @@ func (k *kubelet) serve(ctx context.Context) {
 			if pod := &list.Items[i]; !met[pod.UID] {
 				met[pod.UID] = true
 				if doom := k.doomed.Swap(nil); doom != nil {
-					k.run(ctx, pod, *doom) // Alone, so that the first stored run is its own.
+					k.run(ctx, pod, doom.due)
+					doom.after()
 				} else {
 					running.Go(func() { k.run(ctx, pod, nil) })
 				}
@@ -155,8 +162,8 @@ func TestIntegrationASweepAsAnIndexedJob(t *testing.T) {
 	_, err = jobs.Patch(ctx, list.Items[0].Name, types.MergePatchType, []byte(`{"spec": {"suspend": false}}`), metav1.PatchOptions{})
 	d.check(err)
 
-	// The first pod is killed once it has stored a run, and the controller replaces it.
-	node.doomed.Store(new(func() bool { return d.stored("out/job") > 0 }))
+	// The first pod is killed half-way, and the controller replaces it.
+	node.doomed.Store(&doom{due: func() bool { return d.stored("out/job") == halfOfAShard }, after: d.snag("out/job")})
 	node.paused.Store(false)
 	c.ends(0)
 	d.same("runs.csv", "out/job", "local")

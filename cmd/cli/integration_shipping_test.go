@@ -32,7 +32,7 @@ func runsTheExample(t *testing.T, program string) {
 	t.Helper()
 	dir := t.TempDir()
 	output := script(t, dir, `"$PROGRAM" version; "$PROGRAM" run`, "PROGRAM="+program)
-	if !strings.Contains(output, "kube: v1.") || !strings.Contains(output, "karpenter: v1.") || !strings.Contains(textOf(t, dir, "rackcast-results", "report.html"), "</html>") {
+	if !strings.Contains(output, "kube-scheduler v1.") || !strings.Contains(output, "Karpenter v1.") || !strings.Contains(textOf(t, dir, "rackcast-results", "report.html"), "</html>") {
 		t.Errorf("%s printed\n%s", program, output)
 	}
 }

@@ -60,12 +60,15 @@ func TestIntegrationStudiesOnSlurm(t *testing.T) {
 		t.Fatalf("the tasks are %q, want three", waiting)
 	}
 
-	// One task is killed once it has stored a run. Edits to the inputs do not reach it, and the trace is back before the client reads it again.
+	// One task is killed half-way. It works from its own copy of the trace.
 	trace := filepath.Join(d.dir, "jobs.csv")
 	d.check(os.Rename(trace, trace+".away"))
+	undo := d.snag("slurm")
 	slurm("scontrol", "release", waiting[0])
-	d.await("a first run", func() bool { return d.stored("slurm") > 0 })
+	d.await("half of a shard", func() bool { return d.stored("slurm") == halfOfAShard })
 	slurm("scancel", "--signal=KILL", "--full", waiting[0])
+	d.await("the task to die", func() bool { return len(tasks("running,completing")) == 0 })
+	undo()
 	d.check(os.Rename(trace+".away", trace))
 	slurm("scontrol", "release", strings.Join(waiting[1:], ","))
 	c.ends(0, "Trying again: shard 0 (", "for shard 0.")

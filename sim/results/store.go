@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	fastjson "github.com/goccy/go-json"
+
 	"github.com/rackcast/rackcast/internal/folder"
 )
 
@@ -28,11 +30,11 @@ type storedRun struct {
 
 func (s *Store) path(key string) string { return filepath.Join(s.dir, key[:2], key+".json") }
 
-// Get returns nil if the run is not there, or not whole.
+// Get returns nil if the run is not there, or not whole. Decoding is most of what sharding adds to a study, hence the fast decoder.
 func (s *Store) Get(key string) *Summary {
 	var run storedRun
 	data, err := os.ReadFile(s.path(key))
-	if err != nil || json.Unmarshal(data, &run) != nil || run.Format != storeFormat || run.Key != key {
+	if err != nil || fastjson.Unmarshal(data, &run) != nil || run.Format != storeFormat || run.Key != key {
 		return nil
 	}
 	return run.Summary
