@@ -218,6 +218,16 @@ func TestSlurmConfWithNoWeights(t *testing.T) {
 	}
 }
 
+func TestDefaultTimeIsNotGivenToJobsThatRanPastIt(t *testing.T) {
+	conf := saved(t, "slurm.conf", "NodeName=a CPUs=8\nPartitionName=p Nodes=a MaxTime=2-0 DefaultTime=60\n")
+	for limit, isKept := range map[string]bool{"04:00:00": true, "Partition_Limit": false, "UNLIMITED": false} {
+		log := saved(t, "sacct.txt", "JobID|Partition|Submit|Start|Elapsed|Timelimit|NCPUS\n1|p|1741078800|1741078800|03:00:00|"+limit+"|1\n")
+		if scenario := filesOf(t, Slurm{Files: []string{log, conf}}, Options{})[ScenarioFile]; strings.Contains(scenario, "default_time: 1h") != isKept {
+			t.Errorf("with the limit %s:\n%s", limit, scenario)
+		}
+	}
+}
+
 func TestListsOfHosts(t *testing.T) {
 	for list, want := range map[string]string{
 		"a": "a", "g[08-10,3],b": "g08 g09 g10 g3 b", "r[1-2]n[1-2]-ib": "r1n1-ib r1n2-ib r2n1-ib r2n2-ib", "": "",

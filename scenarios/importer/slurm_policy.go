@@ -209,8 +209,11 @@ func (s *settler) addPartitions(made *slurmSettings, site *site) {
 		}
 		made.sets = append(made.sets, set)
 	}
-	withNodes, unnamed := len(made.Partitions), false
+	withNodes, unnamed, longestUnlimited := len(made.Partitions), false, map[string]units.Time{}
 	for r := range site.eachRecord {
+		if r.Limit <= 0 {
+			longestUnlimited[r.Queue] = max(longestUnlimited[r.Queue], r.Duration)
+		}
 		if unnamed = unnamed || r.Queue == ""; r.Queue != "" && (r.Limit > longest[r.Queue] || byName[r.Queue] == nil) {
 			longest[named(r.Queue).Name] = max(r.Limit, 0)
 		}
@@ -236,8 +239,10 @@ func (s *settler) addPartitions(made *slurmSettings, site *site) {
 		} else if most > 0 {
 			site.assume("A partition whose MaxTime some recorded jobs were allowed past has none.")
 		}
-		if usual := s.span(given, "defaulttime"); usual > 0 {
+		if usual := s.span(given, "defaulttime"); usual > 0 && usual >= longestUnlimited[p.Name] {
 			p.DefaultTime = usual.String()
+		} else if usual > 0 { // Backfill would take them for short jobs, and let them go ahead.
+			site.assume("A partition whose DefaultTime some jobs with no recorded limit ran past has none.")
 		}
 	}
 	if unnamed && len(made.Partitions) > 0 && !slices.ContainsFunc(made.Partitions, func(p *partition) bool { return p.Default }) {
