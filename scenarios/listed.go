@@ -25,7 +25,7 @@ type listedJob struct {
 	template string
 }
 
-// listedPaths returns the manifests that the workload and the templates name, which are read with the others.
+// listedPaths returns the manifests that the workload, the templates and the services name, which are read with the others.
 func (l *loader) listedPaths() (paths []string, whole bool) {
 	whole = true
 	add := func(path, name string) {
@@ -38,6 +38,11 @@ func (l *loader) listedPaths() (paths []string, whole bool) {
 	}
 	for i := range l.file.Templates {
 		add(fmt.Sprint("templates.", i, ".from"), l.file.Templates[i].From)
+	}
+	for i, service := range l.file.Services {
+		if add(fmt.Sprint("services.", i, ".manifest"), service.Replicas.Manifest); service.Prefill != nil {
+			add(fmt.Sprint("services.", i, ".prefill.manifest"), service.Prefill.Manifest)
+		}
 	}
 	return paths, whole
 }
@@ -90,18 +95,26 @@ func (l *loader) objectsIn(path, name string, setup *policies.Setup) (jobs []lis
 	}
 	sizer := workloads.NewSizer(l.catalog, nil)
 	for _, w := range all {
-		pods, template, err := w.Pods(sizer)
-		if err == nil {
-			err = l.suit(w, template, setup)
-		}
-		if err == nil && len(template.Spec.ResourceClaims) > 0 {
-			err = l.countClaims(w, template, pods)
-		}
-		if l.note(nil, err); err == nil {
+		if pods, template := l.podsOf(w, sizer, setup); template != nil {
 			jobs, templates = append(jobs, listedJob{Workload: w, pods: pods}), append(templates, template)
 		}
 	}
 	return jobs, templates
+}
+
+// podsOf returns no template if the object has problems.
+func (l *loader) podsOf(w *workloads.Workload, sizer *workloads.Sizer, setup *policies.Setup) ([]workloads.Pods, *manifests.Template) {
+	pods, template, err := w.Pods(sizer)
+	if err == nil {
+		err = l.suit(w, template, setup)
+	}
+	if err == nil && len(template.Spec.ResourceClaims) > 0 {
+		err = l.countClaims(w, template, pods)
+	}
+	if l.note(nil, err); err != nil {
+		return nil, nil
+	}
+	return pods, template
 }
 
 // suit reports what an object asks for that the scenario cannot give, and hands its pods to the scenario's scheduler.

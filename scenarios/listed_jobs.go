@@ -20,6 +20,7 @@ const (
 	maxListedJobs = 1_000_000
 	// submitLast is the word for the time of the other entries' last submission.
 	submitLast = "last"
+	notDue     = "%s is not due before the workload's end; give the entry a count, or the scenario a horizon"
 )
 
 // listing is the part of a workload entry that makes jobs of a manifest.
@@ -29,15 +30,17 @@ type listing struct {
 	Submit   string     `yaml:"submit"`
 	Count    *int       `yaml:"count"`
 	Every    units.Time `yaml:"every"`
+	// Durations is by the name of a workflow's task or template.
+	Durations map[string]units.Time `yaml:"durations"`
 }
 
 // checkListing reports whether an entry names a manifest, and all that can be known of that without reading it.
 func (l *loader) checkListing(path string, entry *listing) bool {
 	listed := l.Has(path + ".manifest")
-	others, goesWith := []string{"duration", "submit", "count", "every"}, "goes with manifest"
+	others, goesWith := []string{"duration", "durations", "submit", "count", "every"}, "goes with manifest"
 	if listed {
 		others, goesWith = []string{"trace", "generate", "format"}, "cannot go with manifest; give each an entry of its own"
-		if checkRange(l, path+".count", entry.Count, 1, maxListedJobs); !l.Has(path + ".duration") {
+		if checkRange(l, path+".count", entry.Count, 1, maxListedJobs); !l.Has(path+".duration") && !l.Has(path+".durations") {
 			l.Addf(path+".duration", "is required: a manifest does not say how long its job runs")
 		}
 	}
@@ -133,8 +136,11 @@ func (l *loader) listedJobs(ctx context.Context, s *Scenario, i int, c clock, ta
 		l.Addf(path+".submit", "%v", err)
 		return entryTable{}
 	}
+	if l.checkDurations(path, whole); l.Failed(path) {
+		return entryTable{}
+	}
 	jobs.source = results.Source{Name: entry.Manifest, Format: "manifest", Rows: len(whole.listed)}
-	var records []traces.Record
+	var records, parts []traces.Record
 	sizer, earliest := s.sizer(), units.Forever
 	for _, job := range whole.listed {
 		request, err := sizer.Request(job.pods)
@@ -150,6 +156,23 @@ func (l *loader) listedJobs(ctx context.Context, s *Scenario, i int, c clock, ta
 				notes = append(notes, fmt.Sprintf("its deadline stops it after %v", length))
 			}
 		}
+		jobs.key += fmt.Sprintf("%v %v ", *request, record.Limit)
+		if job.Flow != nil {
+			if parts = append(parts, record); len(parts) < len(job.Flow.Parts) {
+				continue
+			}
+			var submits []units.Time
+			for at := range l.submissions(entry, job.Workload, c, first, 0) {
+				if submits, earliest = append(submits, at), min(earliest, at); at > units.MaxSpan {
+					break
+				}
+			}
+			steps, change := l.steps(path, entry, job.Workload, parts, submits, taken)
+			if records, parts, jobs.source.Changes = append(records, steps...), nil, append(jobs.source.Changes, change); len(submits) == 0 {
+				l.Addf(path, notDue, job)
+			}
+			continue
+		}
 		before := len(records)
 		for record.Submit, record.Duration = range l.submissions(entry, job.Workload, c, first, length) {
 			if earliest = min(earliest, record.Submit); len(records)+int(job.Copies) > maxListedJobs || record.Submit > units.MaxSpan {
@@ -157,11 +180,7 @@ func (l *loader) listedJobs(ctx context.Context, s *Scenario, i int, c clock, ta
 				return entryTable{}
 			}
 			for range job.Copies {
-				if taken[job.Meta.Name]++; taken[job.Meta.Name] > 1 {
-					record.ID = job.Meta.Name + "#" + strconv.Itoa(taken[job.Meta.Name])
-				} else {
-					record.ID = job.Meta.Name
-				}
+				record.ID = nextID(taken, job.Meta.Name)
 				records = append(records, record)
 			}
 		}
@@ -169,11 +188,10 @@ func (l *loader) listedJobs(ctx context.Context, s *Scenario, i int, c clock, ta
 		case job.Schedule != nil && l.Has(path+".every"):
 			l.Addf(path+".every", "does not go with %s, which has its own schedule", job)
 		case len(records) == before:
-			l.Addf(path, "%s is not due before the workload's end; give the entry a count, or the scenario a horizon", job)
+			l.Addf(path, notDue, job)
 		}
 		made := fmt.Sprintf("%s: %s of %s and %s", job, counted(float64(len(records)-before), "job"), counted(float64(podsOf(request)), "pod"), counted(request.GPUs.Float(), "GPU"))
 		jobs.source.Changes = append(jobs.source.Changes, strings.Join(append([]string{made}, notes...), "; "))
-		jobs.key += fmt.Sprintf("%v %v ", *request, record.Limit)
 	}
 	if l.err() != nil {
 		return entryTable{}
@@ -192,6 +210,14 @@ func (l *loader) listedJobs(ctx context.Context, s *Scenario, i int, c clock, ta
 	jobs.table, jobs.source.Jobs, jobs.source.Changes = table.Delayed(earliest), table.Len(), append(jobs.source.Changes, changes...)
 	jobs.key += fmt.Sprintf("%s %s %q %v %v %d %d", l.Canonical(path), l.manifests.Digest, l.manifestOverrides(), c, records[0].ID, len(records), seed)
 	return jobs
+}
+
+// nextID returns a name, and from its second use on the name and a number.
+func nextID(taken map[string]int, name string) string {
+	if taken[name]++; taken[name] > 1 {
+		return name + "#" + strconv.Itoa(taken[name])
+	}
+	return name
 }
 
 func podsOf(r *traces.Request) int32 {

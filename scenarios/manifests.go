@@ -34,6 +34,7 @@ func (l *loader) readManifests(setup policies.Setup) {
 	}
 	l.manifests, l.manifestRemarks = set, remarks
 	l.readListed(&setup)
+	l.readListedServices(&setup)
 	l.note(set.Review(setup.Groups()))
 	if setup.OnKubernetes() {
 		return

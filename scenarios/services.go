@@ -45,6 +45,10 @@ type serviceEntry struct {
 
 // replicaEntry is some replicas that are alike. The amounts are one replica's, over all its pods.
 type replicaEntry struct {
+	// Manifest gives whatever the other fields do not.
+	Manifest string `yaml:"manifest"`
+	listed   *listedService
+
 	GPUs      *units.Milli    `yaml:"gpus"`
 	Pods      int32           `yaml:"pods"`
 	CPU       units.Milli     `yaml:"cpu"`
@@ -134,7 +138,7 @@ func (l *loader) serve(s *Scenario) {
 }
 
 func (v *servicing) replica(entry *replicaEntry, path, name string) traces.Record {
-	if entry.GPUs == nil {
+	if entry.GPUs == nil && entry.listed == nil {
 		v.failf(path+".gpus", "is required: those of one replica, which may be a fraction of one, or 0")
 	}
 	if entry.Pods < 0 {
@@ -145,9 +149,11 @@ func (v *servicing) replica(entry *replicaEntry, path, name string) traces.Recor
 			v.failf(path+".gpu_type", "the catalog has no GPU %.60q", model)
 		}
 	}
-	request := &traces.Request{
-		GPUs: *cmp.Or(entry.GPUs, new(units.Milli)), Pods: max(0, entry.Pods), CPU: entry.CPU, Memory: entry.Memory,
-		GPUTypes: entry.GPUType, MIG: mig.Canonical(entry.MIG), Class: v.Class, PodTemplate: name,
+	request := v.listedRequest(entry)
+	request.GPUs, request.Pods = *cmp.Or(entry.GPUs, &request.GPUs), cmp.Or(max(0, entry.Pods), request.Pods)
+	request.CPU, request.Memory = cmp.Or(entry.CPU, request.CPU), cmp.Or(entry.Memory, request.Memory)
+	if request.MIG, request.Class, request.PodTemplate = cmp.Or(mig.Canonical(entry.MIG), request.MIG), v.Class, name; entry.GPUType != nil {
+		request.GPUTypes = entry.GPUType
 	}
 	return traces.Record{ID: name, Team: cmp.Or(v.Team, v.serviceEntry.Name), Queue: v.Queue, Priority: v.Priority, Duration: replicaPatience, Limit: replicaLimit, Request: request}
 }
@@ -171,7 +177,7 @@ func (v *servicing) readServer(service *services.Service, log *requestLog, sizes
 		perToken = v.readLLM(server, log)
 		mean, service.Tokens = serving.Request{Prefill: llm.Prompt * perToken.Prefill, Decode: llm.Output * perToken.Decode}, llm.Output
 	}
-	if v.Failed(v.path) {
+	if v.Failed(v.path) || log == nil && v.Load.Log != "" {
 		return
 	}
 	var requests []serving.Request
@@ -211,7 +217,7 @@ func (v *servicing) readLLM(server *serving.Server, log *requestLog) serving.Req
 	need("prefill", llm.Prefill, "the tokens of prompts that a replica reads in a second")
 	need("decode", llm.Decode, "the tokens that a replica writes in a second, over a full batch")
 	need("batch", float64(llm.Batch), "the most requests that a replica decodes at once")
-	if checkRange(v.loader, v.path+".llm.batch", &llm.Batch, 0, maxSlots); log == nil || log.tokens == nil {
+	if checkRange(v.loader, v.path+".llm.batch", &llm.Batch, 0, maxSlots); log == nil && v.Load.Log == "" || log != nil && log.tokens == nil {
 		need("prompt", llm.Prompt, "the mean tokens of a prompt")
 		need("output", llm.Output, "the mean tokens of an answer")
 	}

@@ -10,8 +10,12 @@ import (
 	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/models/scaling"
 	"github.com/rackcast/rackcast/models/units"
+	"github.com/rackcast/rackcast/policies/manifests/workloads"
 	"github.com/rackcast/rackcast/sim/services"
 )
+
+// noAutoscaler is the kind that turns a manifest's off.
+const noAutoscaler = "none"
 
 // autoscaleEntry is an autoscaler's main settings. Its manifest can give the rest.
 type autoscaleEntry struct {
@@ -52,10 +56,21 @@ func (v *servicing) deployment(entry *replicaEntry, path string, lane, slots int
 		Surge:   services.Amount(*cmp.Or(entry.MaxSurge, quarter)), Unavailable: services.Amount(*cmp.Or(entry.MaxUnavailable, quarter)),
 	}
 	checkRange(v.loader, v.path+path+".replicas", entry.Count, 0, maxReplicas)
-	if entry.Autoscale != nil {
-		d.Scaling = v.autoscaler(entry.Autoscale, path+".autoscale", slots)
-	} else if entry.Count == nil {
+	var listed *workloads.Autoscaler
+	if entry.listed != nil {
+		listed = entry.listed.Autoscaler
+	}
+	given := cmp.Or(entry.Autoscale, new(autoscaleEntry))
+	if entry.Autoscale != nil || listed != nil {
+		d.Scaling = v.autoscaler(given, listed, path+".autoscale", slots)
+	}
+	switch fixed := given.Kind == noAutoscaler || entry.Autoscale == nil && listed == nil; {
+	case !fixed || entry.Count != nil:
+	case entry.listed == nil:
 		v.failf(path, "needs replicas, with their number, or autoscale")
+	default:
+		d.Replicas = int(entry.listed.Copies)
+		checkRange(v.loader, v.path+path+".replicas", &d.Replicas, 0, maxReplicas)
 	}
 	for i, update := range entry.Updates {
 		at := fmt.Sprint(path, ".updates.", i)
@@ -70,50 +85,63 @@ func (v *servicing) deployment(entry *replicaEntry, path string, lane, slots int
 	return d
 }
 
-func (v *servicing) autoscaler(entry *autoscaleEntry, path string, slots int) scaling.Policy {
-	kinds, metrics := []string{"hpa", "kpa", "keda"}, scaling.MetricNames[:]
-	kind, bounds := cmp.Or(entry.Kind, kinds[0]), scaling.Bounds{Min: 1, Max: maxReplicas}
-	switch kind {
-	case "hpa":
-		if entry.Max == nil {
-			v.failf(path+".max", "is required of an HPA")
-		}
-	case "kpa":
-		bounds.Min, metrics = 0, metrics[:scaling.Rate+1]
-	case "keda":
-		bounds = scaling.Bounds{Max: scaling.DefaultKEDAMax}
-	default:
-		v.failf(path+".kind", "%s", problem.Unknown("autoscaler", kind, kinds))
+// autoscaler lays the entry over the manifest's autoscaler, if that is of the same kind. It returns nil if there is none.
+func (v *servicing) autoscaler(entry *autoscaleEntry, listed *workloads.Autoscaler, path string, slots int) scaling.Policy {
+	kinds, a := []string{workloads.HPA, workloads.KPA, workloads.KEDA, noAutoscaler}, workloads.NewAutoscaler(cmp.Or(entry.Kind, workloads.HPA))
+	switch {
+	case !slices.Contains(kinds, a.Kind):
+		v.failf(path+".kind", "%s", problem.Unknown("autoscaler", a.Kind, kinds))
 		return nil
-	}
-	checkRange(v.loader, v.path+path+".min", entry.Min, bounds.Min, maxReplicas)
-	bounds.Min = *cmp.Or(entry.Min, &bounds.Min)
-	checkRange(v.loader, v.path+path+".max", entry.Max, max(1, bounds.Min), maxReplicas)
-	bounds.Max = *cmp.Or(entry.Max, new(max(bounds.Min, bounds.Max)))
-	metric := scaling.Metric(slices.Index(metrics, cmp.Or(entry.Metric, metrics[scaling.Concurrency])))
-	if int(metric) >= len(metrics) {
-		v.failf(path+".metric", "%s", problem.Unknown("metric", entry.Metric, metrics))
+	case a.Kind == noAutoscaler:
 		return nil
+	case listed != nil && cmp.Or(entry.Kind, listed.Kind) == listed.Kind:
+		*a = *listed
+	case a.Kind == workloads.HPA && entry.Max == nil:
+		v.failf(path+".max", "is required of an HPA")
 	}
-	target := scaling.Target{Metric: metric, Value: v.target(entry, path, metric, slots), External: kind == "keda"}
-	if entry.Cooldown != nil && kind != "keda" {
+	checkRange(v.loader, v.path+path+".min", entry.Min, workloads.NewAutoscaler(a.Kind).Min, maxReplicas)
+	a.Min = min(*cmp.Or(entry.Min, &a.Min), maxReplicas)
+	checkRange(v.loader, v.path+path+".max", entry.Max, max(1, a.Min), maxReplicas)
+	a.Max = *cmp.Or(entry.Max, new(max(a.Min, min(cmp.Or(a.Max, maxReplicas), maxReplicas))))
+	if entry.Cooldown != nil && a.Kind != workloads.KEDA {
 		v.failf(path+".cooldown", "goes with kind: keda")
 	}
+	if a.Cooldown = *cmp.Or(entry.Cooldown, &a.Cooldown); entry.DownDelay != nil {
+		a.Knative.DownDelay, a.Horizontal.Down.Window = *entry.DownDelay, *entry.DownDelay
+		a.Horizontal.Behave()
+	}
+	if !v.retarget(a, entry, path, slots) {
+		return nil
+	}
+	return a.Policy()
+}
 
-	if kind == "kpa" {
-		kpa := scaling.NewKPA(bounds, metric, target.Value)
-		kpa.DownDelay = *cmp.Or(entry.DownDelay, &kpa.DownDelay)
-		return kpa
+// retarget gives an autoscaler the entry's metric and target, and reports whether it then has a sound trigger.
+func (v *servicing) retarget(a *workloads.Autoscaler, entry *autoscaleEntry, path string, slots int) bool {
+	metrics := scaling.MetricNames[:]
+	if a.Kind == workloads.KPA {
+		metrics = metrics[:scaling.Rate+1]
 	}
-	hpa := scaling.NewHPA(scaling.Bounds{Min: max(1, bounds.Min), Max: bounds.Max}, target)
-	if entry.DownDelay != nil {
-		hpa.Down.Window = *entry.DownDelay
-		hpa.Behave()
+	trigger := workloads.Trigger{Target: scaling.Target{External: a.Kind == workloads.KEDA}}
+	switch {
+	case entry.Metric != "" && !slices.Contains(metrics, entry.Metric):
+		v.failf(path+".metric", "%s", problem.Unknown("metric", entry.Metric, metrics))
+		return false
+	case entry.Metric != "":
+		trigger.Metric = scaling.Metric(slices.Index(metrics, entry.Metric))
+	case len(a.Unread) > 0:
+		v.note(nil, a.Unread.Err())
+		return false
+	case len(a.Triggers) > 0 && entry.Target == nil:
+		return true
+	case len(a.Triggers) > 1:
+		v.failf(path+".metric", "is required with target, since the manifest has several")
+	case len(a.Triggers) == 1:
+		trigger = a.Triggers[0]
 	}
-	if kind == "hpa" {
-		return hpa
-	}
-	return &scaling.KEDA{HPA: hpa, ToZero: bounds.Min == 0, Poll: scaling.DefaultPoll, Cooldown: *cmp.Or(entry.Cooldown, new(scaling.DefaultCooldown)), Activation: []float64{0}}
+	trigger.Value = v.target(entry, path, trigger.Metric, slots)
+	a.Triggers = []workloads.Trigger{trigger}
+	return true
 }
 
 // target returns what each replica should have of a metric. For concurrency that is by default Knative's share of its slots.

@@ -27,7 +27,8 @@ func publicData(t *testing.T, path string) string {
 
 // refusalsOfWorkloads has each reason for which a public manifest is refused, and what the file must then hold.
 var refusalsOfWorkloads = map[string]string{
-	"is not a kind that Rackcast runs":  `(?m)^kind: "?(Workflow|Deployment|ReplicaSet|StatefulSet|InferenceService|AppWrapper|RayCluster|RayService|SparkApplication|JobFlow|JobTemplate)\b`,
+	"is not a kind that Rackcast runs":  `(?m)^kind: "?(Deployment|ReplicaSet|StatefulSet|InferenceService|AppWrapper|RayCluster|RayService|SparkApplication|JobFlow|JobTemplate)\b`,
+	"makes another object":              `resource:\s.*\n?\s*action: create`,
 	"a job that grows and shrinks":      `(?s)elasticPolicy:.*metrics:`,
 	"is an unrendered template":         `: \$[A-Z{]`,
 	"resourceClaims: differs":           `(?s)Worker:.*resourceClaims:`,
@@ -74,7 +75,7 @@ func TestRealDataWorkloadManifests(t *testing.T) {
 		}
 		return err
 	})
-	if err != nil || loaded != 60 || refused != 46 || len(shapes) > 0 {
+	if err != nil || loaded != 66 || refused != 40 || len(shapes) > 0 {
 		t.Errorf("%d loaded and %d refused, %v; not seen: %v", loaded, refused, err, shapes)
 	}
 }

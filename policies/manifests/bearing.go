@@ -20,6 +20,7 @@ const (
 	modelled   bearing = iota // Or else unknown: only the table of systems can tell.
 	irrelevant                // It has no bearing.
 	runsPods
+	scalesPods
 	unmodelled
 )
 
@@ -38,13 +39,13 @@ var (
 		apiextensions.k8s.io apiregistration.k8s.io admissionregistration.k8s.io certificates.k8s.io coordination.k8s.io events.k8s.io
 		flowcontrol.apiserver.k8s.io storage.k8s.io snapshot.storage.k8s.io kustomize.config.k8s.io monitoring.coreos.com cert-manager.io
 		ClusterTrainingRuntime.trainer.kubeflow.org TrainingRuntime.trainer.kubeflow.org
-		external-secrets.io SealedSecret.bitnami.com networking.istio.io security.istio.io cilium.io k8s.cni.cncf.io route.openshift.io`)
+		external-secrets.io SealedSecret.bitnami.com networking.istio.io security.istio.io cilium.io k8s.cni.cncf.io route.openshift.io
+		TriggerAuthentication.keda.sh ClusterTriggerAuthentication.keda.sh`)
 	podKinds = wordSet(`Pod ReplicationController Deployment.apps ReplicaSet.apps StatefulSet.apps batch batch.volcano.sh flow.volcano.sh
 		kubeflow.org trainer.kubeflow.org ray.io jobset.x-k8s.io leaderworkerset.x-k8s.io workload.codeflare.dev sparkoperator.k8s.io
 		serving.kserve.io Workflow.argoproj.io CronWorkflow.argoproj.io WorkflowTemplate.argoproj.io Workload.kueue.x-k8s.io`)
 	unmodelledKinds = map[string]string{
 		"node.k8s.io":         "runtime classes, which add overhead and constraints to pods",
-		"autoscaling":         "the scaling of services",
 		"resource.nvidia.com": "NVIDIA's ComputeDomains",
 		"scheduling.x-k8s.io": "the objects of scheduler-plugins; for coscheduling's gangs, set policy.gangs to all-or-nothing",
 	}
@@ -62,6 +63,8 @@ func bearingOf(d *Document) bearing {
 		return irrelevant
 	case podKinds[kind] || podKinds[d.Group]:
 		return runsPods
+	case d.Group == "autoscaling" || kind == "ScaledObject.keda.sh":
+		return scalesPods
 	}
 	return modelled
 }
@@ -99,7 +102,9 @@ func (s *Set) Review(used []string, idle map[string]string) (remarks []string, e
 			problems = append(problems, d.Problemf("", "is part of a fleet; keep nodes apart and name their file in the fleet, as in fleet: [{from: nodes.yaml}]"))
 		case bearing == runsPods:
 			problems = append(problems, d.Problemf("", "describes pods to run, and Rackcast takes jobs only from the scenario's workload; "+
-				"list its file there, as in {manifest: job.yaml, duration: 2h}, or %s", leaveOut))
+				"list its file there, as in {manifest: job.yaml, duration: 2h}, or under services if it serves requests, or %s", leaveOut))
+		case bearing == scalesPods:
+			problems = append(problems, d.Problemf("spec.scaleTargetRef", "names no object that is the manifest of one of the scenario's services; list that there, or %s", leaveOut))
 		case slices.Contains(used, d.Group):
 		case idle[d.Group] != "":
 			count(idle[d.Group], d)

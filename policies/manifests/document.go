@@ -41,16 +41,64 @@ func (d *Document) fullName() string { return strings.TrimPrefix(d.Namespace+"/"
 // A field that the struct lacks is a problem that names the release, such as "Kueue v0.17.8".
 // The error is problem.Problems, joined.
 func (d *Document) Decode(into any, release string) error {
-	for _, o := range d.overrides {
-		d.tree.Set(o.text, o.prefix, into)
-	}
-	d.overrides = nil
+	d.applyOverrides(into)
 	// Scripts and prose may hold such marks in earnest.
 	if path, text := d.tree.Search(placeholder.MatchString, "annotations", "command", "args", "env", "description"); text != "" {
 		return d.Problemf(path, "%s", unrendered(text))
 	}
 	return d.DecodeAt("", into, release)
 }
+
+func (d *Document) applyOverrides(into any) {
+	for _, o := range d.overrides {
+		d.tree.Set(o.text, o.prefix, into)
+	}
+	d.overrides = nil
+}
+
+// Ignore drops the values at Paths, so that Decode can fill a struct which has only the fields that matter. It applies any --set first.
+func (d *Document) Ignore(into any, places, fields string) {
+	d.applyOverrides(into)
+	for _, path := range d.Paths(places, fields) {
+		d.tree.Drop(path)
+	}
+}
+
+// Paths returns those of some fields that the document has in some places. Both are paths between spaces, in which * is any entry or key.
+func (d *Document) Paths(places, fields string) (paths []string) {
+	for place := range strings.FieldsSeq(places) {
+		for _, at := range d.matching(place) {
+			for name := range strings.FieldsSeq(fields) {
+				paths = append(paths, d.matching(at+"."+name)...)
+			}
+		}
+	}
+	return paths
+}
+
+func (d *Document) matching(pattern string) (paths []string) {
+	head, tail, wild := strings.Cut(pattern, ".*")
+	if !d.tree.Has(head) {
+		return nil
+	} else if !wild {
+		return []string{head}
+	}
+	keys := d.tree.Keys(head)
+	if keys == nil {
+		for d.tree.Has(fmt.Sprint(head, ".", len(keys))) {
+			keys = append(keys, fmt.Sprint(len(keys)))
+		}
+	}
+	for _, key := range keys {
+		if !strings.Contains(key, "*") {
+			paths = append(paths, d.matching(head+"."+key+tail)...)
+		}
+	}
+	return paths
+}
+
+// Text returns the single value at a path, or "".
+func (d *Document) Text(path string) string { return d.tree.Text(path) }
 
 // DecodeAt is Decode for a part that the document's type leaves raw, such as a plugin's arguments. It follows Decode.
 func (d *Document) DecodeAt(path string, into any, release string) error {

@@ -10,14 +10,24 @@ import (
 
 // Take returns the objects that run pods in a file or folder of the set. Review then leaves them to the caller.
 func (s *Set) Take(path string) (taken []*Document) {
-	root := realPath(path)
-	for _, d := range s.documents {
-		if bearingOf(d) == runsPods && (d.file == root || strings.HasPrefix(d.file, root+string(filepath.Separator))) {
+	for _, d := range s.In(path) {
+		if bearingOf(d) == runsPods {
 			d.taken, taken = true, append(taken, d)
 		}
 	}
 	return taken
 }
+
+// In returns the objects in a file or folder of the set.
+func (s *Set) In(path string) []*Document {
+	root := realPath(path)
+	return slices.DeleteFunc(slices.Clone(s.documents), func(d *Document) bool {
+		return d.file != root && !strings.HasPrefix(d.file, root+string(filepath.Separator))
+	})
+}
+
+// Take has Review leave the object to the caller.
+func (d *Document) Take() { d.taken = true }
 
 // TakeNamed is Take for one object that another refers to. It returns nil if there is none.
 func (s *Set) TakeNamed(group, kind, namespace, name string) *Document {

@@ -24,6 +24,8 @@ import (
 const (
 	trainingOperator = "Kubeflow's training operator v1.9.3"
 	volcanoRelease   = "Volcano v1.15"
+	lwsRelease       = "LeaderWorkerSet v0.8.0"
+	argoRelease      = "Argo Workflows' v1alpha1"
 	trainerGroup     = "trainer.kubeflow.org"
 )
 
@@ -40,7 +42,9 @@ var readers = map[schema.GroupKind]reader{
 	{Group: trainerGroup, Kind: "TrainJob"}:                      {[]string{"v1alpha1"}, "Kubeflow Trainer v2.2.0", readTrainJob},
 	{Group: "ray.io", Kind: "RayJob"}:                            {[]string{"v1"}, "KubeRay v1.6.2", readRayJob},
 	{Group: "jobset.x-k8s.io", Kind: "JobSet"}:                   {[]string{"v1alpha2"}, "JobSet v0.11.1", readJobSet},
-	{Group: "leaderworkerset.x-k8s.io", Kind: "LeaderWorkerSet"}: {[]string{"v1"}, "LeaderWorkerSet v0.8.0", readLeaderWorkerSet},
+	{Group: "leaderworkerset.x-k8s.io", Kind: "LeaderWorkerSet"}: {[]string{"v1"}, lwsRelease, readLeaderWorkerSet},
+	{Group: "argoproj.io", Kind: "Workflow"}:                     {[]string{"v1alpha1"}, argoRelease, readWorkflow},
+	{Group: "argoproj.io", Kind: "WorkflowTemplate"}:             {[]string{"v1alpha1"}, argoRelease, readWorkflow},
 	{Group: "batch.volcano.sh", Kind: "Job"}:                     {[]string{"v1alpha1"}, volcanoRelease, readVolcanoJob},
 	{Group: "batch.volcano.sh", Kind: "CronJob"}:                 {[]string{"v1alpha1"}, volcanoRelease, readVolcanoCronJob},
 }
@@ -107,10 +111,13 @@ func readJobSet(w *Workload, release string) {
 
 func awaitsEnd(on jobset.DependsOn) bool { return on.Status == jobset.DependencyComplete }
 
-func readLeaderWorkerSet(w *Workload, release string) {
+func readLeaderWorkerSet(w *Workload, release string) { w.addGroups(release) }
+
+// addGroups returns nil if the object cannot be decoded.
+func (w *Workload) addGroups(release string) *lws.LeaderWorkerSet {
 	set := new(lws.LeaderWorkerSet)
 	if !w.decode(set, release) {
-		return
+		return nil
 	}
 	const path = "spec.leaderWorkerTemplate"
 	for _, key := range [...]string{lws.ExclusiveKeyAnnotationKey, lws.SubGroupExclusiveKeyAnnotationKey} {
@@ -124,6 +131,7 @@ func readLeaderWorkerSet(w *Workload, release string) {
 	}
 	w.add(path+".workerTemplate", &group.WorkerTemplate, workers)
 	w.Copies = ptr.Deref(set.Spec.Replicas, 1)
+	return set
 }
 
 func readRayJob(w *Workload, release string) {

@@ -31,6 +31,8 @@ type Workload struct {
 	Deadline units.Time
 	// Schedule is nil unless it is a CronJob.
 	Schedule *Schedule
+	// Flow, if not nil, is the workflow of which it is a part. Read returns a flow's parts together, in their order.
+	Flow *Flow
 	// Notes say how it was read, where that is not plain.
 	Notes []string
 
@@ -62,12 +64,18 @@ func Read(set *manifests.Set, documents []*manifests.Document) (all []*Workload,
 	for _, d := range documents {
 		w := &Workload{Document: d, Copies: 1, set: set}
 		switch r, known := readers[d.GroupKind()]; {
+		case !known && IsService(d):
+			w.fail("", "is not a kind that Rackcast runs as a job; list its file under services, or leave it out with --set manifests.%.60s=null", d.Kind)
 		case !known:
 			w.fail("", "is not a kind that Rackcast runs as a job; describe its pods as a Job, or leave it out with --set manifests.%.60s=null. The kinds are %s", d.Kind, kindNames())
 		case !slices.Contains(r.versions, d.Version):
 			w.fail("apiVersion", "%s serves this kind only as %s", r.release, english.WordSeries(r.versions, "or"))
 		default:
 			r.read(w, r.release)
+		}
+		if w.Flow != nil && len(w.problems) == 0 {
+			w.Flow.Parts[0].Notes, all = w.Notes, append(all, w.Flow.Parts...)
+			continue
 		}
 		if w.Roles = slices.DeleteFunc(w.Roles, func(r Role) bool { return r.Count == 0 }); len(w.problems) == 0 && (len(w.Roles) == 0 || w.Copies < 1) {
 			w.fail("spec", "runs no pod")

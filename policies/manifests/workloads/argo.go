@@ -1,0 +1,322 @@
+package workloads
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/rackcast/rackcast/internal/problem"
+	"github.com/rackcast/rackcast/internal/strictyaml"
+)
+
+type workflow struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		argoSettings
+		Entrypoint           string         `json:"entrypoint"`
+		OnExit               string         `json:"onExit"`
+		PodPriorityClassName string         `json:"podPriorityClassName"`
+		PodMetadata          argoMetadata   `json:"podMetadata"`
+		Templates            []argoTemplate `json:"templates"`
+	} `json:"spec"`
+}
+
+// argoSettings are those that both a workflow and a template have.
+type argoSettings struct {
+	NodeSelector          map[string]string   `json:"nodeSelector"`
+	Affinity              *corev1.Affinity    `json:"affinity"`
+	Tolerations           []corev1.Toleration `json:"tolerations"`
+	SchedulerName         string              `json:"schedulerName"`
+	Parallelism           int                 `json:"parallelism"`
+	ActiveDeadlineSeconds *int64              `json:"activeDeadlineSeconds"`
+}
+
+type argoMetadata struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+}
+
+type argoTemplate struct {
+	argoSettings
+	Name              string             `json:"name"`
+	Metadata          argoMetadata       `json:"metadata"`
+	PriorityClassName string             `json:"priorityClassName"`
+	Container         *corev1.Container  `json:"container"`
+	Script            *corev1.Container  `json:"script"`
+	Sidecars          []corev1.Container `json:"sidecars"`
+	InitContainers    []corev1.Container `json:"initContainers"`
+	ContainerSet      struct {
+		Containers []corev1.Container `json:"containers"`
+	} `json:"containerSet"`
+	Steps [][]argoTask `json:"steps"`
+	DAG   *struct {
+		Tasks []argoTask `json:"tasks"`
+	} `json:"dag"`
+}
+
+type argoTask struct {
+	Name         string              `json:"name"`
+	Template     string              `json:"template"`
+	Dependencies []string            `json:"dependencies"`
+	Depends      string              `json:"depends"`
+	WithItems    []strictyaml.Opaque `json:"withItems"`
+	WithSequence *struct {
+		Count *int32 `json:"count"`
+		Start int32  `json:"start"`
+		End   *int32 `json:"end"`
+	} `json:"withSequence"`
+}
+
+const (
+	argoTemplates = "spec.templates.*"
+	argoTasks     = argoTemplates + ".dag.tasks.* " + argoTemplates + ".steps.*.*"
+)
+
+// argoIgnored has, for some places, the fields there that have no bearing on which pods run, or where.
+var argoIgnored = [][2]string{
+	{"spec " + argoTemplates, `serviceAccountName automountServiceAccountToken executor volumes hostAliases securityContext retryStrategy metrics priority`},
+	{"spec", `arguments volumeClaimTemplates volumeClaimGC imagePullSecrets hostNetwork dnsPolicy dnsConfig ttlStrategy podGC archiveLogs artifactGC
+		artifactRepositoryRef workflowMetadata`},
+	{argoTemplates, `inputs outputs archiveLocation annotations failFast dag.failFast containerSet.volumeMounts containerSet.retryStrategy`},
+	{argoTemplates + ".container " + argoTemplates + ".script " + argoTemplates + ".sidecars.* " + argoTemplates + ".initContainers.* " + argoTemplates + ".containerSet.containers.*",
+		`image imagePullPolicy source workingDir envFrom volumeMounts mirrorVolumeMounts dependencies`},
+	{argoTasks, `arguments withSequence.format`},
+}
+
+// argoRefused has some places, fields there, and why those cannot be honoured.
+var argoRefused = [][3]string{
+	{argoTasks, "when", "is a condition, which Rackcast does not evaluate; remove it to run the step, or remove the step"},
+	{argoTasks, "withParam", "makes a number of steps that is known only as the workflow runs; write withItems or withSequence"},
+	{argoTasks, "continueOn", "is not modelled: a step that fails stops those after it; remove it"},
+	{argoTasks, "templateRef inline", "is not read; put the template under spec.templates, and name it"},
+	{argoTasks + " spec", "hooks", "run on conditions, which Rackcast does not evaluate; remove them"},
+	{argoTasks, "onExit", "is modelled only for the whole workflow; make it a step"},
+	{"spec", "workflowTemplateRef", "is not followed; list the WorkflowTemplate's own file"},
+	{"spec", "templateDefaults", "is not applied; write its fields in each template"},
+	{"spec " + argoTemplates, "podSpecPatch", "changes the pod as the workflow runs, as Kubeflow Pipelines 2 does, so its requests are not known; remove it, and write them in the container's resources"},
+	{"spec " + argoTemplates, "synchronization suspend", "waits for something outside the workflow, which is not modelled; remove it"},
+	{"spec", "podDisruptionBudget", "is not read; list a PodDisruptionBudget under manifests"},
+	{argoTemplates, "resource", "makes another object, whose pods are not read; write them as a container"},
+	{argoTemplates, "http plugin data", "is not a step whose pod the workflow describes; write it as a container"},
+	{argoTemplates, "daemon", "keeps a pod running beside later steps, which is not modelled; remove it"},
+	{argoTemplates, "memoize", "skips a step on a condition, which Rackcast does not evaluate; remove it"},
+	{argoTemplates, "timeout", "counts a step's wait, which is not modelled; write activeDeadlineSeconds"},
+	{argoTemplates, "dag.target", "is not modelled; remove it, and the tasks that should not run"},
+}
+
+func readWorkflow(w *Workload, release string) {
+	object := new(workflow)
+	for _, ignored := range argoIgnored {
+		w.Ignore(object, ignored[0], ignored[1])
+	}
+	for _, refused := range argoRefused {
+		for _, path := range w.Paths(refused[0], refused[1]) {
+			if w.Text(path) != "false" {
+				w.fail(path, "%s", refused[2])
+			}
+		}
+	}
+	if len(w.problems) > 0 || !w.decode(object, release) {
+		return
+	}
+	spec := &object.Spec
+	u := &unrolling{Workload: w, object: object, parts: map[int]int{}}
+	w.Flow = &Flow{Parallelism: spec.Parallelism}
+	ends := u.call("spec.entrypoint", spec.Entrypoint, Step{}, nil)
+	if spec.OnExit != "" {
+		u.call("spec.onExit", spec.OnExit, Step{Name: "onExit", Names: []string{"onExit"}, After: ends}, nil)
+		w.note("its exit handler runs only once all else has succeeded")
+	}
+	if spec.ActiveDeadlineSeconds != nil {
+		w.note("the deadline of the whole workflow is not enforced")
+	}
+}
+
+// unrolling turns a workflow's templates into its Flow.
+type unrolling struct {
+	*Workload
+	object *workflow
+	// parts has the index among the flow's of each template that runs a pod.
+	parts map[int]int
+	links int
+}
+
+// call adds the steps of a template and returns the last of them. Callers are the templates that it is inside.
+func (u *unrolling) call(from, name string, step Step, callers []string) (ends []int) {
+	templates := u.object.Spec.Templates
+	at := slices.IndexFunc(templates, func(t argoTemplate) bool { return t.Name == name })
+	switch {
+	case len(u.problems) > 0:
+		return nil
+	case at < 0:
+		var names []string
+		for i := range templates {
+			names = append(names, templates[i].Name)
+		}
+		u.fail(from, "%s", problem.Unknown("template", name, names))
+		return nil
+	case slices.Contains(callers, name):
+		u.fail(from, "calls the template %.60q from inside itself, so the workflow would never end", name)
+		return nil
+	}
+	t, path, before := &templates[at], fmt.Sprint("spec.templates.", at), len(u.Flow.Steps)
+	step.Names, callers = append(slices.Clip(step.Names), name), append(slices.Clip(callers), name)
+	switch {
+	case t.DAG != nil:
+		ends = u.dag(path+".dag.tasks", t.DAG.Tasks, step, callers)
+	case t.Steps != nil:
+		for i, group := range t.Steps {
+			step.After = u.dag(fmt.Sprint(path, ".steps.", i), group, step, callers)
+		}
+		ends = step.After
+	default:
+		if u.links += len(step.After); before == maxSteps || u.links > maxLinks {
+			u.fail("", "is over the limit of %d steps, or of %d links between them", maxSteps, maxLinks)
+		}
+		step.Name, step.Part = cmp.Or(step.Name, name), u.part(at, path)
+		u.Flow.Steps = append(u.Flow.Steps, step)
+		return []int{before}
+	}
+	switch made := len(u.Flow.Steps) - before; {
+	case len(u.problems) > 0:
+	case made == 0:
+		u.fail(path, "runs no pod")
+	case t.Parallelism > 0 && len(callers) == 1 && u.object.Spec.OnExit == "" && !slices.ContainsFunc(u.Flow.Steps, func(s Step) bool { return strings.Contains(s.Name, ".") }):
+		u.Flow.Parallelism = min(cmp.Or(u.Flow.Parallelism, t.Parallelism), t.Parallelism)
+	case t.Parallelism > 0 && t.Parallelism < made:
+		u.fail(path+".parallelism", "is modelled only for the whole workflow; move it to spec.parallelism")
+	}
+	return ends
+}
+
+var (
+	argoName = regexp.MustCompile(`^[a-zA-Z0-9][-\w]{0,127}$`)
+	// succeeded is an operand of depends that holds once a task has ended well.
+	succeeded = regexp.MustCompile(`^[\s(]*([-\w]+)(?:\.Succeeded)?[\s)]*$`)
+)
+
+// dag adds some tasks, each after those that it depends on, and returns the steps that no other of them follows.
+func (u *unrolling) dag(path string, tasks []argoTask, outer Step, callers []string) (ends []int) {
+	var names []string
+	index := map[string]int{}
+	for i, task := range tasks {
+		if _, repeated := index[task.Name]; repeated || !argoName.MatchString(task.Name) {
+			u.fail(fmt.Sprint(path, ".", i, ".name"), "needs a name of its own, of letters, digits and dashes")
+		}
+		index[task.Name], names = i, append(names, task.Name)
+	}
+	endsOf, followed := make([][]int, len(tasks)), make([]bool, len(tasks))
+	var visit func(i int, chain []string)
+	visit = func(i int, chain []string) {
+		task, at := &tasks[i], fmt.Sprint(path, ".", i)
+		if endsOf[i] != nil || len(u.problems) > 0 {
+			return
+		} else if first := slices.Index(chain, task.Name); first >= 0 {
+			u.fail(at, "is in a cycle: %.300s", strings.Join(append(chain[first:], task.Name), " waits for "))
+			return
+		}
+		var after []int
+		for _, name := range u.needs(at, task) {
+			other, known := index[name]
+			if !known {
+				u.fail(at, "depends on an %s", problem.Unknown("task", name, names))
+				return
+			}
+			visit(other, append(chain, task.Name))
+			after, followed[other] = append(after, endsOf[other]...), true
+		}
+		if slices.Sort(after); after == nil {
+			after = outer.After
+		} else {
+			after = slices.Compact(after)
+		}
+		count, loops := u.repeats(at, task)
+		for n := 0; n < count && len(u.problems) == 0; n++ {
+			step := Step{Name: strings.TrimPrefix(outer.Name+"."+task.Name, "."), Names: append(slices.Clip(outer.Names), task.Name), After: after}
+			if loops {
+				step.Name += fmt.Sprintf("(%d)", n)
+			}
+			endsOf[i] = append(endsOf[i], u.call(at+".template", task.Template, step, callers)...)
+		}
+	}
+	for i := range tasks {
+		visit(i, nil)
+	}
+	for i := range tasks {
+		if !followed[i] {
+			ends = append(ends, endsOf[i]...)
+		}
+	}
+	if len(tasks) == 0 {
+		return outer.After
+	}
+	return ends
+}
+
+func (u *unrolling) needs(path string, task *argoTask) []string {
+	if task.Depends == "" {
+		return task.Dependencies
+	}
+	names := slices.Clone(task.Dependencies)
+	for operand := range strings.SplitSeq(task.Depends, "&&") {
+		parts := succeeded.FindStringSubmatch(operand)
+		if parts == nil {
+			u.fail(path+".depends", "turns on how tasks end, which Rackcast does not evaluate; join the tasks that must succeed with &&")
+			return nil
+		}
+		names = append(names, parts[1])
+	}
+	return names
+}
+
+func (u *unrolling) repeats(path string, task *argoTask) (count int, loops bool) {
+	switch sequence := task.WithSequence; {
+	case sequence == nil:
+		return max(1, len(task.WithItems)), len(task.WithItems) > 0
+	case sequence.Count != nil && sequence.End == nil && *sequence.Count > 0:
+		return int(*sequence.Count), true
+	case sequence.Count == nil && sequence.End != nil:
+		span := int(*sequence.End) - int(sequence.Start)
+		return 1 + max(span, -span), true
+	}
+	u.fail(path+".withSequence", "needs either a count from 1, or an end")
+	return 0, false
+}
+
+// part returns the index among the flow's parts of a template's pod. What the template gives replaces the workflow's.
+func (u *unrolling) part(template int, path string) int {
+	if at, known := u.parts[template]; known {
+		return at
+	}
+	spec := &u.object.Spec
+	t := &spec.Templates[template]
+	pod := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+		Containers: slices.Concat(t.ContainerSet.Containers, t.Sidecars), InitContainers: t.InitContainers,
+		NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations, Affinity: cmp.Or(t.Affinity, spec.Affinity),
+		SchedulerName: cmp.Or(t.SchedulerName, spec.SchedulerName), PriorityClassName: cmp.Or(t.PriorityClassName, spec.PodPriorityClassName),
+	}}
+	pod.Labels, pod.Annotations = labels.Merge(spec.PodMetadata.Labels, t.Metadata.Labels), labels.Merge(spec.PodMetadata.Annotations, t.Metadata.Annotations)
+	if len(t.NodeSelector) > 0 {
+		pod.Spec.NodeSelector = t.NodeSelector
+	}
+	if len(t.Tolerations) > 0 {
+		pod.Spec.Tolerations = t.Tolerations
+	}
+	if main := cmp.Or(t.Container, t.Script); main != nil {
+		pod.Spec.Containers = slices.Insert(pod.Spec.Containers, 0, *main)
+	} else if len(t.ContainerSet.Containers) == 0 {
+		u.fail(path, "needs a container, script, containerSet, dag or steps")
+	}
+	part := &Workload{Document: u.Document, Meta: u.Meta, Copies: 1, Flow: u.Flow, set: u.set}
+	part.add(path, &pod, 1)
+	limit(part, t.ActiveDeadlineSeconds)
+	u.parts[template], u.Flow.Parts = len(u.Flow.Parts), append(u.Flow.Parts, part)
+	return u.parts[template]
+}
