@@ -128,6 +128,15 @@ func TestUpdatesTakeSurgeCapacity(t *testing.T) {
 	}
 }
 
+func TestAServiceBeginsAtRest(t *testing.T) {
+	for _, kind := range []string{"hpa", "kpa", "keda"} {
+		got := mustServe(t, servingFleet+"services: [{name: x, gpus: 1, latency: 1s, concurrency: 10, load: {rate: 40}, autoscale: {max: 20, metric: rps, target: 5, kind: "+kind+"}}]", "")
+		if got.Starts != 8 || got.ShortHours > 0 || got.GPUHours != 16 {
+			t.Errorf("%s gives %+v, want 8 replicas throughout", kind, got)
+		}
+	}
+}
+
 func TestScalingToZeroCostsAColdStart(t *testing.T) {
 	const series = "at,rate\n0,0\n30m,2\n1h,0\n90m,0\n"
 	// Requests wait for a minute, so those of the first four of five minutes are dropped.

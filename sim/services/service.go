@@ -108,7 +108,7 @@ func (e *Effect) play(c sim.EffectControls, s *service) {
 		next = min(next, set.scale(now, &readings[i], s.queue.Overloaded()))
 		next = min(next, e.reconcile(c, set))
 	}
-	if s.followReplicas() && now > 0 {
+	if s.followReplicas() {
 		readings = s.read()
 		for i, set := range s.sets {
 			next = min(next, set.scale(now, &readings[i], s.queue.Overloaded()))
@@ -136,6 +136,8 @@ func (s *service) followReplicas() bool {
 func (set *replicaSet) scale(now units.Time, reading *scaling.Reading, overloaded bool) units.Time {
 	if set.scaler == nil {
 		return units.Forever
+	} else if now == 0 { // The first replicas have no nodes yet, so the reading is not that of the running service.
+		return set.Scaling.Beat()
 	}
 	waiting := reading.Values[scaling.Queue]
 	levelled := now > set.lastRead && math.Abs(waiting-set.lastWaiting) < 1e-6*waiting
