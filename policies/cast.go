@@ -10,6 +10,9 @@ import (
 
 // Cast gives a run new policies for its roles. Call Close after the run.
 func (s Setup) Cast(config *sim.Config) {
+	if s.choice.Restart == LostPods {
+		config.ReplaceLostPods = true
+	}
 	if s.OnKubernetes() {
 		config.Scheduler = s.scheduler.cast(s.Names.Scheduler)
 	} else {

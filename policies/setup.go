@@ -214,7 +214,7 @@ func (s *Setup) Shares() []string { return s.scheduler.plan.Shares }
 
 // Gang returns a job's shape with the gang minimum that the scheduler gives it.
 func (s *Setup) Gang(shapes *sim.Shapes, job *sim.JobSpec) *sim.JobShape {
-	if s.scheduler.plan.Gang == nil {
+	if s.scheduler.plan.Gang == nil || job.Elastic {
 		return job.Shape
 	}
 	return shapes.Job(s.scheduler.plan.Gang(job), job.Shape.Sets...)

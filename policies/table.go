@@ -40,6 +40,8 @@ type Choice struct {
 	Engine     string `yaml:"engine"`
 	// Gangs is how kube binds a job's pods: OneByOne or AllOrNothing.
 	Gangs string `yaml:"gangs"`
+	// Restart is what a job that falls below its gang replaces: WholeJob or LostPods.
+	Restart string `yaml:"restart"`
 	// Checks states how long each AdmissionCheck takes, by name.
 	Checks       map[string]units.Time `yaml:"checks"`
 	QuotaChanges []QuotaChange         `yaml:"quota_changes"`
@@ -53,6 +55,12 @@ type Choice struct {
 const (
 	OneByOne     = "one-by-one"
 	AllOrNothing = "all-or-nothing"
+)
+
+// What a restart replaces.
+const (
+	WholeJob = "whole"
+	LostPods = "lost-pods"
 )
 
 // None is the choice of no policy for a role.
@@ -78,6 +86,7 @@ func (t Table) Choices() map[string][]string {
 		"autoscaler": slices.Concat(namesOf(t.Autoscalers, t.Scalers), sortedNames(t.AutoscalerSystems), []string{None}),
 		"engine":     {string(auto), string(Fast), string(Upstream)},
 		"gangs":      {OneByOne, AllOrNothing},
+		"restart":    {WholeJob, LostPods},
 	}
 }
 
@@ -111,6 +120,9 @@ func (t Table) Resolve(choice Choice) (Setup, problem.List) {
 		s.remarkf("gangs has no effect: %s binds all of a job's pods at once.", choice.Scheduler)
 	}
 	choose("gangs", &choice.Gangs, OneByOne)
+	if choose("restart", &choice.Restart, WholeJob); choice.Restart == LostPods && t.Managers[choice.Scheduler] != nil {
+		problems.Addf("restart", "%s requeues a job whole; valid: %s", choice.Scheduler, WholeJob)
+	}
 	if len(choice.Checks) > 0 && s.admission.system == nil {
 		s.remarkf("checks has no effect with admission: %s.", choice.Admission)
 	}

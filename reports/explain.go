@@ -68,6 +68,8 @@ func (s story) upshot() string {
 	switch {
 	case s.State == explain.NotSubmitted:
 		return "It was never submitted, since it is due at or after the horizon."
+	case s.Misfit != "" && s.State != "unschedulable":
+		return "It never joined the queue: it " + s.Misfit + "."
 	case s.Misfit != "":
 		return "It could never fit, so it did not wait or hold up any other job: it " + s.Misfit + "."
 	}
@@ -79,6 +81,9 @@ func (s story) upshot() string {
 		}
 	}
 	parts := []string{cmp.Or(when(s.Wait == 0, "never waited"), "waited "+spanWords(s.Wait))}
+	if s.Withheld > 0 {
+		parts = []string{"joined the queue at " + s.clock(s.Submit+s.Withheld) + " when its inputs were done", parts[0]}
+	}
 	if evictions > 0 {
 		parts = append(parts, "was evicted "+times(evictions)+when(lost > 0, " (losing "+spanWords(lost)+" of work)"))
 	}

@@ -18,7 +18,7 @@ const notableShare = 0.005
 
 // findings says what the run shows. Each lead stands alone, as the terminal prints no more.
 func (r *run) findings() []page.Finding {
-	return said(r.idleGPUs(), r.serving(), r.hardlyUsed(), r.overhead(), r.overrunning(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(),
+	return said(r.idleGPUs(), r.serving(), r.hardlyUsed(), r.overhead(), r.overrunning(), r.unavailableGPUs(), r.strandedGPUs(), r.waiting(), r.longestWaiter(), r.piping(),
 		r.borrowing(), r.preempting(), r.muchStopped(), r.faulting(), r.reclaiming(), r.consolidating(), r.expiring(),
 		r.bursting(), r.breakingEven(), r.committing(), r.powerUse(), r.throttling(), r.missingPrices())
 }

@@ -21,7 +21,7 @@ func Render(result *results.Result) ([]File, error) {
 		Source: r.title() + " · simulated by Rackcast " + r.Inputs.Rackcast,
 	}
 	for _, section := range []page.Section{
-		r.ledgerSection(), overTime, r.servicesSection(), r.waitsSection(), r.queuesSection(), r.sharesSection(), r.preemptionsSection(), r.troubledSection(),
+		r.ledgerSection(), overTime, r.servicesSection(), r.pipelinesSection(), r.waitsSection(), r.queuesSection(), r.sharesSection(), r.preemptionsSection(), r.troubledSection(),
 		byNode, r.powerSection(result.Power), r.moneySection(), r.showbackSection(), r.inputsSection(),
 	} {
 		if len(section.Blocks) > 0 {

@@ -71,3 +71,15 @@ func TestOutagesByHand(t *testing.T) {
 		expectNear(t, test.name, []float64{took[0] / 60, h.Lost * 7.5, h.Checkpoint * 7.5, h.Held * 7.5}, 1e-3, test.took, test.lost, test.saving, test.held)
 	}
 }
+
+func TestALongWaitForAKnownDayIsNoStall(t *testing.T) {
+	for settings, wait := range map[string]float64{
+		"fleet: [{nodes: 1, gpu: H100, delivered: 45d}]":                                                 45 * 24,
+		"fleet: [{nodes: 1, gpu: H100}]\nmodels: {faults: {events: [{kind: outage, at: 0s, for: 40d}]}}": 40 * 24,
+		"fleet: [{nodes: 1, gpu: H100, price: 60, site: cloud}]\nsites: [{name: cloud, budget: 100}]":    730,
+	} {
+		if _, s := modelled(t, settings, "submit,duration,gpus\n0,1h,8\n0,1h,8\n"); s.Jobs.Completed != 2 || *s.Wait.Max < wait*3600 {
+			t.Errorf("%s: %+v, after %v s", settings, s.Jobs, *s.Wait.Max)
+		}
+	}
+}

@@ -174,19 +174,12 @@ func (l *loader) entryJobs(ctx context.Context, i int, fleetGPUs units.Milli, zo
 
 // checkJobs reports what an entry's jobs ask for that cannot be honoured, or that no one has heard of.
 func (l *loader) checkJobs(path string, table *traces.Table, fleet *sim.Fleet) {
-	firstJob := func(has func(row int) bool) string {
+	firstWith := func(request int) string {
 		row := 0
-		for !has(row) {
+		for int(table.Job(row).Request) != request {
 			row++
 		}
 		return table.ID(row)
-	}
-	firstWith := func(request int) string {
-		return firstJob(func(row int) bool { return int(table.Job(row).Request) == request })
-	}
-	if table.HasDependencies() {
-		l.Addf(path, "job %q waits for others (after), which this version of Rackcast does not model; remove the column to start each job on its own",
-			firstJob(func(row int) bool { return len(table.After(row)) > 0 }))
 	}
 	requests := table.Requests()
 	l.checkSlicesAsked(path, requests, fleet, firstWith)

@@ -268,7 +268,6 @@ n.csv:3: sn: "x" is also on line 2; each node needs a name of its own`},
 
 		{nil, someFleet + "workload: [{trace: jobs.csv, generate: {}}]", "s.yaml:2: workload.0: needs either trace, with a file, or generate, with its settings or {}, or manifest, with a file and a duration"},
 		{nil, someFleet + "workload: [{generate: {}, format: philly}]", "s.yaml:2: workload.0.format: goes with trace, not with generate"},
-		{trace("after", "i"), valid, `s.yaml:2: workload.0: job "j" waits for others (after), which this version of Rackcast does not model; remove the column to start each job on its own`},
 		{trace("mig", "5g.10gb"), valid, `s.yaml:2: workload.0: job "j": no GPU has the MIG profile "5g.10gb"; write one such as 1g.10gb`},
 	} {
 		if _, err := c.files.load(t, c.text); fmt.Sprint(err) != c.want || !problem.IsBadInput(err) {

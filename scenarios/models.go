@@ -46,11 +46,15 @@ func (m *modelsFile) all() []namedModel {
 	}
 }
 
-// models returns those that the file names, even with no settings, and the one that a divided pool implies.
+// models returns those that the file names, even with no settings, and those that a divided pool and an elastic class imply.
 func (l *loader) models(fleet *sim.Fleet) []namedModel {
-	return slices.DeleteFunc(l.file.Models.all(), func(m namedModel) bool {
+	models := slices.DeleteFunc(l.file.Models.all(), func(m namedModel) bool {
 		return !l.Mentions("models."+m.name) && (m.name != "sharing" || !isDivided(fleet))
 	})
+	if l.hasElasticJobs() {
+		models = append(models, namedModel{"elastic", elasticModel{}})
+	}
+	return models
 }
 
 // fitting is one model being added to a scenario.

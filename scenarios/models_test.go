@@ -22,7 +22,7 @@ func loadModelled(t *testing.T, settings, trace string) (*scenarios.Scenario, er
 		t.Fatal(err)
 	}
 	table := policies.Table{
-		Schedulers: map[string]func(sim.Picker) sim.Scheduler{"fifo": classic.FIFO}, Placements: classic.Placements(),
+		Schedulers: map[string]func(sim.Picker) sim.Scheduler{"fifo": classic.FIFO, "backfill": classic.Backfill}, Placements: classic.Placements(),
 		Scalers: map[string]func(policies.Scaling) sim.Autoscaler{"cluster-autoscaler": autoscaler.New},
 	}
 	return scenarios.Load(t.Context(), scenarios.Source{Path: filepath.Join(dir, "s.yaml"), Text: []byte("workload: [{trace: jobs.csv}]\n" + settings)}, table)

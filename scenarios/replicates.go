@@ -110,8 +110,7 @@ func (l *loader) replicate(s *Scenario, entries []entryTable) error {
 		}
 		redrawn := entryTable{key: fmt.Sprintf("%s redrawn by %d", recorded.key, s.Seed)}
 		if redrawn.madeJobs, err = l.cache.derive(redrawn.key, func() (madeJobs, error) {
-			table, err := recorded.table.Redraw(s.Seed)
-			return madeJobs{table: table}, err
+			return madeJobs{table: recorded.table.Redraw(s.Seed)}, nil
 		}); err != nil {
 			return err
 		}

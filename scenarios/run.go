@@ -10,6 +10,7 @@ import (
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/sim"
+	"github.com/rackcast/rackcast/sim/pipelines"
 	"github.com/rackcast/rackcast/sim/results"
 )
 
@@ -80,6 +81,11 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 	s.Policy.Cast(&config)
 	s.castSites(&config, recorder)
 	serving := s.castServices(&config)
+	var gate *pipelines.Gate
+	if graph := s.Jobs.Graph(); graph != nil && s.excerpt == nil { // An excerpt's jobs lack their inputs.
+		gate = pipelines.New(graph, s.Jobs.Len())
+		config.Gate = gate
+	}
 	defer policies.Close(&config)
 	if watcher.Cast != nil {
 		watcher.Cast(&config)
@@ -96,6 +102,9 @@ func (s *Scenario) Watch(ctx context.Context, watcher Watcher) (*results.Result,
 	result := recorder.Result(report)
 	if serving != nil {
 		serving.Report(&result.Summary, report.End)
+	}
+	if gate != nil {
+		result.AddPipelines(&subject, gate.Pipelines(s.Warmup))
 	}
 	policies.Report(&config, &result.Summary)
 	result.Summary.Inputs.Assumptions = append(result.Summary.Inputs.Assumptions, policies.Assumptions(&config)...)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rackcast/rackcast/models/catalog"
 	"github.com/rackcast/rackcast/models/cost"
+	"github.com/rackcast/rackcast/models/traits"
 	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/sites"
@@ -56,6 +57,8 @@ type Scenario struct {
 	sites *sites.Map
 	// slicings is by pool.
 	slicings []*slicing
+	// elastic is by profile, or nil if no class is.
+	elastic []*traits.Elastic
 	// excerpt, if not nil, takes the place of the jobs.
 	excerpt *excerpt
 }

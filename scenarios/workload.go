@@ -25,6 +25,7 @@ type shapedKind struct {
 	misfit  string
 	gpus    units.Milli
 	profile sim.ProfileID
+	elastic bool
 	class   *int32 // The priority that replaces the trace's, if any.
 }
 
@@ -60,7 +61,7 @@ func (w *workload) Job(i int) sim.JobSpec {
 func (k *shapedKind) spec(job *traces.Job) sim.JobSpec {
 	spec := sim.JobSpec{
 		Shape: k.shape, Misfit: k.misfit, GPUs: k.gpus, Work: job.Duration, Limit: job.Limit,
-		Team: sim.TeamID(job.Team), Queue: sim.QueueID(job.Queue), User: sim.UserID(job.User), Priority: job.Priority, Profile: k.profile,
+		Team: sim.TeamID(job.Team), Queue: sim.QueueID(job.Queue), User: sim.UserID(job.User), Priority: job.Priority, Profile: k.profile, Elastic: k.elastic,
 	}
 	if k.class != nil {
 		spec.Priority = *k.class
@@ -84,7 +85,10 @@ func (w *workload) shapeKind(k *shapedKind, kind *jobKind, job *traces.Job) {
 	if k.shape == nil {
 		return
 	}
-	if k.misfit = s.kinds.limitsOf(kind).Refusal(&s.Fleet, k.shape); k.misfit == "" && s.Policy.HasSystem() {
+	if w.stretch(k, kind); k.misfit == "" {
+		k.misfit = s.kinds.limitsOf(kind).Refusal(&s.Fleet, k.shape)
+	}
+	if k.misfit == "" && s.Policy.HasSystem() {
 		k.shape = s.Policy.Gang(w.shapes, new(k.spec(job)))
 		k.misfit = s.Policy.Screen(new(k.spec(job)))
 	}

@@ -44,6 +44,10 @@ func (c Controls) WakeAt(at units.Time) {
 	}
 }
 
+// Await says that waiting jobs may be able to run from a known time, so that the run does not count as stalled before then.
+// A role may do so only a bounded number of times without progress, or a stalled run would never end.
+func (c Controls) Await(at units.Time) { c.relief = max(c.relief, at) }
+
 // Refuse states why a job is waiting, until it is admitted, starts or is refused anew.
 func (c Controls) Refuse(job *Job, reason Reason) {
 	if job.state == Running || job.state == ended || reason > Unstated {

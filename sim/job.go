@@ -21,7 +21,8 @@ type Job struct {
 	Index int // In the workload or, in a replica, past it.
 	// Arrival counts the jobs that arrived before it.
 	Arrival int
-	Submit  units.Time
+	// Submit is when it arrived: for a step of a pipeline, once its inputs were done.
+	Submit units.Time
 	// Slot is small and unique among live jobs, for policies' tables.
 	Slot  int
 	Grant Grant
@@ -37,7 +38,7 @@ type Job struct {
 	bound, terminating int
 	evictions          int
 	futile             futility
-	firstStart         units.Time
+	due, firstStart    units.Time
 	onlyPod            [1]*Pod // Backs Pods, unless there are more.
 	progress
 	saves
@@ -66,22 +67,26 @@ func (c *Cluster) arrive() {
 	index, spec := c.arrived, c.config.Workload.Job(c.arrived)
 	c.arrived++
 	c.nextArrival = c.arrivalTime()
-	c.submit(index, spec)
+	if gate := c.config.Gate; gate != nil && gate.Withholds(index) {
+		c.withheld[index] = withheldJob{spec, c.now}
+		return
+	}
+	c.submit(index, spec, c.now)
 }
 
 // submit returns nil if the job could never fit.
-func (c *Cluster) submit(index int, spec JobSpec) *Job {
+func (c *Cluster) submit(index int, spec JobSpec, due units.Time) *Job {
 	if !spec.Replica {
 		c.lastProgress = c.now
 	}
 	if spec.Shape == nil {
-		c.finish(Record{JobSpec: spec, Index: index, Outcome: Unschedulable, Submit: c.now, Start: units.Unknown, End: units.Unknown})
+		c.finish(Record{JobSpec: spec, Index: index, Outcome: Unschedulable, Submit: due, Withheld: c.now - due, Start: units.Unknown, End: units.Unknown})
 		return nil
 	}
 
 	job, slot := c.jobs.Get()
 	*job = Job{}
-	job.JobSpec, job.Index, job.Submit, job.Slot = spec, index, c.now, slot
+	job.JobSpec, job.Index, job.Submit, job.due, job.Slot = spec, index, c.now, due, slot
 	job.Pods, job.firstStart, job.refusal = job.onlyPod[:0], units.Unknown, Unstated
 	job.begin()
 	if job.Arrival, c.submitted = c.submitted, c.submitted+1; !spec.Replica {
@@ -217,13 +222,16 @@ func (c *Cluster) conclude(job *Job, outcome Outcome) Record {
 	}
 	return Record{
 		JobSpec: job.JobSpec, Index: job.Index, Outcome: outcome,
-		Submit: job.Submit, Start: job.firstStart, End: units.Unknown,
+		Submit: job.due, Withheld: job.Submit - job.due, Start: job.firstStart, End: units.Unknown,
 		Wait: job.waited, Restarts: job.Restarts, Evictions: job.evictions, Stops: job.Stops,
 	}
 }
 
 func (c *Cluster) finish(record Record) {
 	c.record = record // A field, so that it does not escape to the heap for each job.
+	if c.config.Gate != nil && !record.Replica {
+		c.config.Gate.Done(&c.record)
+	}
 	c.config.Observer.JobDone(&c.record)
 }
 

@@ -1,6 +1,10 @@
 package sim
 
-import "github.com/rackcast/rackcast/models/units"
+import (
+	"cmp"
+
+	"github.com/rackcast/rackcast/models/units"
+)
 
 // Observer receives a run as it goes. The pointers that it is given are valid only during the call.
 type Observer interface {
@@ -49,7 +53,9 @@ type Record struct {
 	Outcome Outcome
 	// Start is when its gang first ran. Start and End may be units.Unknown.
 	Submit, Start, End units.Time
-	// Wait is all the time that it was not running, by Reason.
+	// Withheld is how long after Submit its inputs were done, or units.Forever if they never were.
+	Withheld units.Time
+	// Wait is all the time since then that it was not running, by Reason.
 	Wait                [Reasons]units.Time
 	Restarts, Evictions int
 	// Stops is how often it was withdrawn or fell below its gang.
@@ -70,6 +76,14 @@ type Standing struct {
 	FutileStops int
 	// OverShare is whether the run stalled while nodes had room for it, and a Rationer kept it off them.
 	OverShare bool
+}
+
+// Arrived reports whether the policies ever saw the job. If not, it has no wait.
+func (r *Record) Arrived() bool { return r.Outcome != Unschedulable && r.Withheld != units.Forever }
+
+// Absence says why a job never arrived.
+func (r *Record) Absence() string {
+	return cmp.Or(r.Misfit, "waits for a job that did not complete")
 }
 
 // Waited returns the job's whole wait.

@@ -17,11 +17,12 @@ const (
 	Interconnect
 	Heat
 	Storage
+	Scaling // Of an elastic job.
 	// Causes is the number of causes.
 	Causes = int(iota)
 )
 
-var causeNames = [Causes]string{"gpu_type", "sharing", "interconnect", "heat", "storage"}
+var causeNames = [Causes]string{"gpu_type", "sharing", "interconnect", "heat", "storage", "scaling"}
 
 func (c Cause) String() string { return causeNames[c] }
 
@@ -194,6 +195,8 @@ func (c *Cluster) retime(job *Job) {
 	switch {
 	case job.Shape.GPUs == 0:
 		job.rate = job.speed * (float64(job.bound) / float64(job.Shape.Pods))
+	case job.Elastic:
+		job.rate = job.speed * (float64(gpus) / float64(job.GPUs))
 	case gpus > 0:
 		job.rate = job.speed * (float64(gpus) / float64(job.Shape.GPUs))
 		if job.GPUs > job.Shape.GPUs { // A quarter of the speed on a quarter of the GPU wastes nothing.

@@ -2,7 +2,7 @@ package sim
 
 // Submit brings in a job that is not the next of the workload. Its index must be that of no live job.
 // It returns nil if the job could never fit.
-func (c EffectControls) Submit(index int, spec JobSpec) *Job { return c.submit(index, spec) }
+func (c EffectControls) Submit(index int, spec JobSpec) *Job { return c.submit(index, spec, c.now) }
 
 // Retire ends a replica. Its pods go at once.
 func (c EffectControls) Retire(job *Job) {

@@ -30,6 +30,7 @@ type Config struct {
 	Scheduler  Scheduler
 	Autoscaler Autoscaler
 	Effects    []Effect
+	Gate       Gate
 	// Share is that of the scheduler's Placement, if it has one.
 	Share func(*Space, NodeID, *PodShape) Device
 
@@ -95,6 +96,7 @@ type Cluster struct {
 	arrived, live, running int
 	submitted              int
 	nextArrival            units.Time
+	withheld               map[int]withheldJob // By index.
 	touchedJobs            []*Job
 	backlog                backlog
 
@@ -103,6 +105,7 @@ type Cluster struct {
 
 	ledger                Ledger
 	lastProgress, lastEnd units.Time
+	relief                units.Time                   // The latest that Await was given.
 	factors               paged.Table[[Causes]float64] // By pod slot.
 	stops                 futility                     // Of all jobs.
 	started               int                          // Jobs that have ever run.
@@ -159,7 +162,7 @@ func newCluster(config *Config) *Cluster {
 	for period := range c.ledger {
 		c.ledger[period] = make([]PoolAccount, len(fleet.Pools))
 	}
-	c.nextArrival = c.arrivalTime()
+	c.nextArrival, c.withheld = c.arrivalTime(), map[int]withheldJob{}
 	c.castRoles()
 	return c
 }
@@ -209,11 +212,12 @@ func (c *Cluster) playInstant() {
 			break
 		}
 		actAll(effects)
-		for c.nextArrival == c.now {
+		for c.release(); c.nextArrival == c.now; c.release() {
 			c.arrive()
 		}
 		live = c.live
 		actAll(policies)
+		c.release()
 		c.updateTouched()
 		if c.clock.next() > c.now && !slices.ContainsFunc(c.roles, isDue) {
 			break
@@ -247,7 +251,7 @@ func (c *Cluster) endsBefore(next units.Time) (Ending, bool) {
 		}
 	}
 	for {
-		ending, end := Stalled, max(earliest, c.lastProgress+patience)
+		ending, end := Stalled, max(earliest, max(c.lastProgress, c.relief)+patience)
 		switch {
 		case c.live == 0:
 			ending, end = Finished, earliest
@@ -292,6 +296,7 @@ func (c *Cluster) close(ending Ending) *Report {
 		record.Standing = standing
 		c.finish(record)
 	}
+	c.forgoAll()
 	c.ledger.close(c.Fleet())
 	if c.window.Until == BatchEnd {
 		c.window.End = max(c.now, c.window.Start)

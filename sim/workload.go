@@ -42,4 +42,6 @@ type JobSpec struct {
 	Profile  ProfileID
 	// Replica marks a server that works until an effect retires it. It has no work to lose, and no run waits for it.
 	Replica bool
+	// Elastic marks a job whose Work is at GPUs, whatever its Shape: that has its most workers, and their gang is its fewest.
+	Elastic bool
 }

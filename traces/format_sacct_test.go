@@ -171,10 +171,7 @@ func TestARedrawKeepsTheJobsThatWereUnderwayOnceAndAtTheStart(t *testing.T) {
 	}
 	jobs, _ := traces.Make(records, nil)
 	for seed := range uint64(30) {
-		redrawn, err := jobs.Redraw(seed)
-		if err != nil {
-			t.Fatal(err)
-		}
+		redrawn := jobs.Redraw(seed)
 		for row := range redrawn.Len() {
 			if strings.HasPrefix(redrawn.ID(row), "underway") != (row == 0) {
 				t.Fatalf("seed %d: row %d is %s", seed, row, redrawn.ID(row))

@@ -257,15 +257,13 @@ func (l *loader) checkIDs() {
 	}
 	lineOf := func(row int) int { return row + int(l.lines.at(row)) }
 	complete := l.faults == 0 // A bad row's id is missing, and those who wait for it are not at fault.
-	index := indexIDs(l.Table, func(first, second int) {
+	indexIDs(l.Table, func(first, second int) {
 		l.failAt(lineOf(second), "id", "duplicate id %q, first used on line %d", l.ID(first), lineOf(first))
 	})
-	for row := 0; complete && l.HasDependencies() && row < l.rows; row++ {
-		for _, id := range l.After(row) {
-			if id == l.ID(row) || index.row(id) < 0 {
-				l.failAt(lineOf(row), "after", "no other job has the id %.100q", id)
-				break
-			}
+	if complete && l.HasDependencies() {
+		_, faults := l.link()
+		for _, fault := range faults {
+			l.failAt(lineOf(fault.row), "after", "%s", fault.message)
 		}
 	}
 }

@@ -178,6 +178,7 @@ func TestBadTraces(t *testing.T) {
 		head + ",id\n0,1,1,a\n\n# c\n0,1,1,b\n0,1,1,a\n": `t.csv:6: id: duplicate id "a", first used on line 2`,
 		head + ",id\n0,1,1,a\n0,1,1,a\n":                 `t.csv:3: id: duplicate id "a"`,
 		head + ",after\n0,1,1,\n0,1,1,1 9\n":             `t.csv:3: after: no other job has the id "9"`,
+		head + ",after\n0,1,1,3\n0,1,1,3\n0,1,1,2\n":     "t.csv:4: after: these 2 jobs wait for one another, so none could start: 3 after 2 after 3",
 		head + ",node_selector\n0,1,1,a in b\n":          "node_selector:",
 		head + ",tolerations\n0,1,1,a=b:NoSchedul\n":     `did you mean "NoSchedule"`,
 		head + ",example.com/nic\n0,1,1,0.5\n":           "example.com/nic:",

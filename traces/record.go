@@ -22,6 +22,8 @@ type Record struct {
 	Priority int32
 	// Request may be shared, which saves time.
 	Request *Request
+	// After has the ids of the jobs that it waits for.
+	After []string
 }
 
 // Make returns a table of records, whose ids must differ. Their times count from 1970 if they have a zone.
@@ -44,9 +46,12 @@ func Make(records []Record, zone *time.Location) (*Table, error) {
 		b.add(Job{
 			Submit: r.Submit, Start: r.Start, Duration: r.Duration, Limit: r.Limit, Priority: r.Priority, Request: index,
 			Team: b.teamNames.index(cmp.Or(r.Team, DefaultTeam)), Queue: b.queueNames.index(r.Queue), User: b.userNames.index(r.User),
-		}, r.ID, "")
+		}, r.ID, strings.Join(r.After, " "))
 	}
 	b.seal()
+	if err := b.checkLinks(); err != nil {
+		return nil, err
+	}
 	return b.table()
 }
 

@@ -1,14 +1,15 @@
 package traces
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"slices"
 	"sort"
 	"strconv"
 
-	"github.com/rackcast/rackcast/internal/problem"
 	"github.com/rackcast/rackcast/internal/random"
 	"github.com/rackcast/rackcast/models/units"
 )
@@ -51,12 +52,9 @@ func (t *Table) blocks() (Block, units.Time) {
 }
 
 // Redraw returns demand that might as well have been recorded: each block is replaced by itself or a neighbour, for all teams
-// together. That keeps busy months, which a free shuffle would erase. Each job is drawn once on average.
+// together. That keeps busy months, which a free shuffle would erase. Each job is drawn once on average, and a pipeline goes with its first step.
 // The result keeps the clock, teams, queues and requests of t, even if its jobs do not use them all.
-func (t *Table) Redraw(seed uint64) (*Table, error) {
-	if t.HasDependencies() {
-		return nil, problem.Newf("a trace with dependencies cannot be redrawn, since that would break up its pipelines")
-	}
+func (t *Table) Redraw(seed uint64) *Table {
 	from := t.provenance
 	from.numbered = true
 	r := redraw{from: t, to: newBuilder(from), chance: random.Stream(seed, "redraw", "")}
@@ -65,24 +63,38 @@ func (t *Table) Redraw(seed uint64) (*Table, error) {
 			r.put(row, 0, "")
 		}
 	}
-	kept := r.to.rows
-	for _, length := t.blocks(); r.to.rows == kept && kept < t.rows; { // A sparse trace may draw only empty blocks.
+	kept := r.drawn()
+	for _, length := t.blocks(); r.drawn() == kept && kept < t.rows; { // A sparse trace may draw only empty blocks.
 		if length > 0 {
 			r.moveBlocks(length)
 		} else {
 			r.moveJobs()
 		}
 	}
+	slices.SortStableFunc(r.unsorted, func(a, b drawnJob) int { return cmp.Compare(a.at, b.at) })
+	for _, job := range r.unsorted {
+		r.write(job)
+	}
 	r.to.seal()
 	r.to.requests, r.to.teams, r.to.queues, r.to.users = t.requests, t.teams, t.queues, t.users
-	return r.to.Table, nil
+	return r.to.Table
 }
 
 type redraw struct {
 	from   *Table
 	to     *builder
 	chance *rand.Rand
+	// unsorted holds the jobs of a trace with pipelines, whose later steps are drawn out of turn.
+	unsorted []drawnJob
 }
+
+type drawnJob struct {
+	row  int
+	at   units.Time
+	mark string
+}
+
+func (r *redraw) drawn() int { return r.to.rows + len(r.unsorted) }
 
 // step draws how many places to move.
 func (r *redraw) step(reach int) int { return r.chance.IntN(2*reach+1) - reach }
@@ -137,9 +149,20 @@ func (r *redraw) add(row int, at units.Time, mark string) {
 }
 
 func (r *redraw) put(row int, at units.Time, mark string) {
-	job := r.from.Job(row)
-	job.Submit, job.Start = at, units.Unknown
-	r.to.add(job, r.from.ID(row)+mark, "")
+	t := r.from
+	if !t.HasDependencies() {
+		r.write(drawnJob{row, at, mark})
+		return
+	}
+	for _, step := range t.stepsFrom(row, new([1]int32)) {
+		r.unsorted = append(r.unsorted, drawnJob{int(step), at + t.Submit(int(step)) - t.Submit(row), mark})
+	}
+}
+
+func (r *redraw) write(drawn drawnJob) {
+	job := r.from.Job(drawn.row)
+	job.Submit, job.Start = drawn.at, units.Unknown
+	r.to.add(job, r.from.ID(drawn.row)+drawn.mark, r.from.markedAfter(drawn.row, drawn.mark))
 }
 
 // DemandDigest identifies who asked for how many GPUs, when and for how long, to the second and whatever the file's format.

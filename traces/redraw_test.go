@@ -28,7 +28,7 @@ func TestARedrawMovesWholeBlocksALittleWayAndFavoursNoJob(t *testing.T) {
 			t.Errorf("%v is redrawn in %s", test.span, table.Block())
 		}
 		for seed := range uint64(draws) {
-			redrawn, _ := table.Redraw(seed)
+			redrawn := table.Redraw(seed)
 			ids, shifts := map[string]bool{}, map[units.Time]units.Time{}
 			for i := range redrawn.Len() {
 				job := redrawn.Job(i)

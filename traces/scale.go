@@ -17,18 +17,23 @@ const (
 )
 
 // scale multiplies demand. One draw for each job decides whether it gets the odd copy, so a larger factor only adds jobs.
+// A pipeline goes with its first step.
 func (p *pass) scale(factor float64, seed uint64, subject string) string {
 	t := p.from
-	switch {
-	case t.HasDependencies():
-		p.failf("scale", "a trace with dependencies cannot be scaled, since that would break up its pipelines")
-	case factor*float64(t.rows) > maxJobs:
+	var alone [1]int32
+	if factor*float64(t.rows) > maxJobs {
 		p.failf("scale", "%g times %d jobs is over the limit of %d", factor, t.rows, maxJobs)
 	}
 	if factor <= 1 {
 		chance := random.Stream(seed, "scale/thin", subject)
-		// With no dependencies, retain asks once about each job.
-		return fmt.Sprintf("scale %g: %s", factor, p.retain(func(int) bool { return chance.Float64() < factor }))
+		kept := make([]bool, t.rows)
+		for i := range p.rows {
+			keep := chance.Float64() < factor
+			for _, step := range t.stepsFrom(i, &alone) {
+				kept[step] = keep
+			}
+		}
+		return fmt.Sprintf("scale %g: %s", factor, p.retain(func(row int) bool { return kept[row] }))
 	}
 	p.retain(func(int) bool { return true })
 	jobs, mark := newCopier(t, p.to), unusedMark(t)
@@ -37,10 +42,13 @@ func (p *pass) scale(factor float64, seed uint64, subject string) string {
 		chance := random.Stream(seed, "scale/copy", subject+"/"+name)
 		for i := range p.rows {
 			at := nearby(t.Submit(i), t.span(), chance)
-			if chance.Float64() < factor-float64(round) {
-				job := jobs.job(i)
-				job.Submit, job.Start = at, units.Unknown
-				p.to.add(job, t.ID(i)+mark+name, "")
+			if chance.Float64() >= factor-float64(round) {
+				continue
+			}
+			for _, step := range t.stepsFrom(i, &alone) {
+				job := jobs.job(int(step))
+				job.Submit, job.Start = at+job.Submit-t.Submit(i), units.Unknown
+				p.to.add(job, t.ID(int(step))+mark+name, t.markedAfter(int(step), mark+name))
 			}
 		}
 	}

@@ -38,6 +38,8 @@ type Table struct {
 	teams, queues, users []string
 	provenance
 
+	graphOnce    sync.Once
+	graph        *Graph
 	demandOnce   sync.Once
 	demandDigest string
 }

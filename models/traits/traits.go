@@ -26,6 +26,7 @@ type Traits struct {
 	// Read is what each GPU must read to work at full speed.
 	Read       *units.Bandwidth `yaml:"read"`
 	Checkpoint *Checkpoint      `yaml:"checkpoint"`
+	Elastic    *Elastic         `yaml:"elastic"`
 	// GPUMemory is what it needs on each GPU or slice.
 	GPUMemory *units.Bytes `yaml:"gpu_memory"`
 	// MinShare is the least part of a GPU that a pod which asks for one GPU will take in its place.
@@ -70,6 +71,9 @@ func (t *Traits) Check() (problems problem.List) {
 		if field.object != nil {
 			problem.Between(&problems, field.name+".size", &field.object.Size, units.MiB, 1<<16*units.TiB)
 		}
+	}
+	if t.Elastic != nil {
+		t.Elastic.check(&problems)
 	}
 	return problems
 }

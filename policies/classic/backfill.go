@@ -58,6 +58,7 @@ func (b *backfill) Act(c sim.SchedulerControls) {
 	for b.waiting.Len() > 1 && b.findNext(c.Cluster) {
 		b.try(c, b.search.found)
 	}
+	b.grow(c)
 }
 
 // try starts a job that the search found, or notes that its line has no placement.

@@ -57,6 +57,9 @@ type queue struct {
 	place   sim.Picker
 	waiting pqueue.Queue // Of job slots.
 	slots   []sim.Slot
+	// growing has the slots of running elastic jobs that lack workers, and passed those that found no room this time.
+	growing pqueue.Queue
+	passed  []passedJob
 	// foresaw is whether a job without a limit came to a scheduler that uses lengths.
 	usesLength, foresaw bool
 }
@@ -67,6 +70,7 @@ const requeues = sim.JobReady | sim.JobWithdrawn | sim.JobEnded | sim.PodEvicted
 func (q *queue) Watches() sim.ChangeKind { return requeues | sim.PodGone | sim.NodeOpened }
 
 func (q *queue) Notice(_ *sim.Cluster, change sim.Change) {
+	q.noticeGrowth(change)
 	if change.Kind == sim.JobReady {
 		q.waiting.Set(change.Job.Slot, q.order(change.Job))
 		q.foresaw = q.foresaw || q.usesLength && change.Job.Limit == units.Unknown
@@ -82,6 +86,7 @@ func (q *queue) Act(c sim.SchedulerControls) {
 	if q.waiting.Len() > 0 {
 		c.Block(c.Job(q.waiting.First()))
 	}
+	q.grow(c)
 }
 
 // Assumptions implements policies.Assumer.
@@ -140,4 +145,5 @@ func (q *queue) start(c sim.SchedulerControls, job *sim.Job) {
 			slots = slots[1:]
 		}
 	}
+	q.noticeGrowth(sim.Change{Job: job})
 }

@@ -39,6 +39,9 @@ func (l *Layout) ClassOf(job *sim.JobSpec) *Class {
 	if name := template.Labels[constants.WorkloadPriorityClassLabel]; name != "" {
 		c.Priority = l.Priorities[name]
 	}
+	if job.Elastic {
+		c.MinPods = job.Shape.Gang.Pods
+	}
 	wishes, _ := WishesOf(template) // They were checked before the run.
 	if c.Topology = wishes.Topology; wishes.MinPods > 0 {
 		c.MinPods = min(c.MinPods, wishes.MinPods)

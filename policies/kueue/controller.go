@@ -48,6 +48,7 @@ type classKey struct {
 	team     sim.TeamID
 	queue    sim.QueueID
 	priority int32
+	elastic  bool
 }
 
 type event struct {
@@ -93,7 +94,7 @@ func (k *controller) Notice(_ *sim.Cluster, change sim.Change) {
 }
 
 func (k *controller) newWorkload(job *sim.Job) *Workload {
-	key := classKey{int32(job.Shape.ID), job.Team, job.Queue, job.Priority}
+	key := classKey{int32(job.Shape.ID), job.Team, job.Queue, job.Priority, job.Elastic}
 	class := k.classes[key]
 	if class == nil {
 		class = k.ClassOf(&job.JobSpec)

@@ -244,7 +244,10 @@ func (d *dispatcher) fill(c sim.AdmissionControls, site int) {
 		case d.affords(c.Cluster, job, site):
 			d.send(c, job, site)
 		case d.expected(c.Cluster, job, site) <= *d.Sites[site].Budget:
-			d.offerAt(job, site, (c.Now()/month+1)*month)
+			renewal := (c.Now()/month + 1) * month
+			if d.offerAt(job, site, renewal); d.jobs.At(job.Slot).hasData&(1<<site) == 0 {
+				c.Await(renewal)
+			}
 		}
 	}
 }

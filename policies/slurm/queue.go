@@ -86,14 +86,14 @@ func (q *queue) lineOf(c *sim.Cluster, job *sim.Job) *line {
 // keyOf gives a job's place: by its partition's tier, its priority, and its arrival.
 func (q *queue) keyOf(t *ticket) pqueue.Key {
 	l := t.line
-	return pqueue.Key{A: -l.tier, B: -q.priority(l.fixed, q.shares.factors[l.leaf], q.tick-t.job.Submit), C: int64(t.job.Index)}
+	return pqueue.Key{A: -l.tier, B: -q.priority(l.fixed, q.shares.factors[l.leaf], q.tick-t.job.Submit), C: int64(t.job.Arrival)}
 }
 
 func (q *queue) file(c *sim.Cluster, job *sim.Job, length units.Time) {
 	t, l := q.tickets.At(job.Slot), q.lineOf(c, job)
 	*t = ticket{job: job, line: l, previous: l.last, length: length}
-	if l.last != nil && l.last.job.Index > job.Index { // It has run before, so it is among the oldest.
-		for t.next = l.first; t.next.job.Index < job.Index; {
+	if l.last != nil && l.last.job.Arrival > job.Arrival { // It has run before, so it is among the oldest.
+		for t.next = l.first; t.next.job.Arrival < job.Arrival; {
 			t.next = t.next.next
 		}
 		t.previous = t.next.previous

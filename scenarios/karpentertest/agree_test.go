@@ -34,14 +34,15 @@ var table = policies.Table{
 
 // story is a scenario but for its workload and manifests. Its jobs are rows of submit, duration, gpus, pods, cpu, team and priority.
 type story struct {
-	text, jobs string
-	manifests  []string
+	// columns are the jobs' after the usual seven.
+	text, jobs, columns string
+	manifests           []string
 }
 
 func (s story) load(t *testing.T) (*scenarios.Scenario, error) {
 	t.Helper()
 	dir, text := t.TempDir(), s.text+"\nworkload: [{trace: jobs.csv}]\n"
-	files := map[string]string{"jobs.csv": "submit,duration,gpus,pods,cpu,team,priority\n" + strings.Join(strings.Fields(s.jobs), "\n")}
+	files := map[string]string{"jobs.csv": "submit,duration,gpus,pods,cpu,team,priority" + s.columns + "\n" + strings.Join(strings.Fields(s.jobs), "\n")}
 	if len(s.manifests) > 0 {
 		files["cluster.yaml"], text = strings.Join(s.manifests, "\n---\n"), text+"manifests: [cluster.yaml]\n"
 	}

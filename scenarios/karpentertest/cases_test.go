@@ -178,7 +178,7 @@ func TestRefusals(t *testing.T) {
 		"static NodePool":                                                          nodePool("p", "replicas: 2", ""),
 		"spec.kubelet.maxPods: is not modelled":                                    "{apiVersion: karpenter.k8s.aws/v1, kind: EC2NodeClass, metadata: {name: c}, spec: {kubelet: {maxPods: 5}}}",
 	} {
-		if _, err := (story{fleet, "0,1m,1,1,1,a,0", []string{manifest}}).load(t); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (story{fleet, "0,1m,1,1,1,a,0", "", []string{manifest}}).load(t); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -198,7 +198,7 @@ func TestAYearInWhichNothingHappensHasFewInstants(t *testing.T) {
 	}
 	for name, jobs := range map[string]string{"no nodes": "0,1h,1,1,1,a,0 365d,1h,1,1,1,a,0", "one long job": "0,365d,8,1,1,a,0", "a pod that waits": "0,365d,8,1,1,a,0 1h,1h,8,1,1,a,0"} {
 		fixed := count(story{text: "fleet: [{name: n, nodes: 1, gpu: H100}]\npolicy: {scheduler: kube}", jobs: jobs})
-		if more := count(story{"fleet: [{name: n, max: 1, gpu: H100}]" + onKube, jobs, []string{nodePool("p", "", "expireAfter: Never")}}) - fixed; more > 1000 {
+		if more := count(story{"fleet: [{name: n, max: 1, gpu: H100}]" + onKube, jobs, "", []string{nodePool("p", "", "expireAfter: Never")}}) - fixed; more > 1000 {
 			t.Errorf("with %s, Karpenter adds %d instants", name, more)
 		}
 	}

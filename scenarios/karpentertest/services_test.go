@@ -62,19 +62,24 @@ func TestEverySystemsEnginesAgreeOnServices(t *testing.T) {
 				s.jobs += fmt.Sprintf("%d,%d,%d,1,1,%s,%d ", rng.IntN(900), 60+rng.IntN(400), 1<<rng.IntN(3), team, rng.IntN(2))
 			}
 		}
-		scenario, err := s.load(t)
-		if err != nil {
+		return s.agreeInEveryRole(t)
+	})
+}
+
+func (s story) agreeInEveryRole(t *testing.T) map[string]int {
+	t.Helper()
+	scenario, err := s.load(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var decisions [2][]sim.Decision
+	for i, engine := range [...]policies.Engine{policies.Fast, policies.Upstream} {
+		if _, err := scenario.WithEngine(engine).Watch(t.Context(), scenarios.Watcher{Decided: func(d sim.Decision) { decisions[i] = append(decisions[i], d) }}); err != nil {
 			t.Fatal(err)
 		}
-		var decisions [2][]sim.Decision
-		for i, engine := range [...]policies.Engine{policies.Fast, policies.Upstream} {
-			if _, err := scenario.WithEngine(engine).Watch(t.Context(), scenarios.Watcher{Decided: func(d sim.Decision) { decisions[i] = append(decisions[i], d) }}); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if difference := simtest.Difference(decisions[0], decisions[1]); difference != "" {
-			t.Error(difference)
-		}
-		return map[string]int{"eviction": len(slices.DeleteFunc(decisions[0], func(d sim.Decision) bool { return d.Command != sim.Evicts }))}
-	})
+	}
+	if difference := simtest.Difference(decisions[0], decisions[1]); difference != "" {
+		t.Error(difference)
+	}
+	return map[string]int{"eviction": len(slices.DeleteFunc(decisions[0], func(d sim.Decision) bool { return d.Command != sim.Evicts }))}
 }

@@ -24,6 +24,7 @@ var comparedFigures = []string{
 	"wait_s.mean", "wait_s.p95", "jobs.unfinished", "jobs.unschedulable", "jobs.failed", "preemptions.count",
 	"goodput", "gpu_hours.fragmented", "gpu_hours.blocked", "gpu_hours.lost", "cost.total", "cost.per_useful_gpu_hour",
 	"teams.*.wait_s.mean", "teams.*.wait_s.p95", "sizes.*.wait_s.mean", "services.*.p99_s", "services.*.dropped_share",
+	"pipelines.end_to_end_s.mean",
 }
 
 // Comparison is compare.json: each variant after the first, set against the first.

@@ -125,7 +125,7 @@ func presentAt(ctx context.Context, fast *scenarios.Scenario, at units.Time) (jo
 			return at
 		},
 		Ended: func(record *sim.Record) {
-			if record.Outcome != sim.Unfinished {
+			if record.Outcome != sim.Unfinished || !record.Arrived() {
 				return
 			}
 			job := present{Pick: scenarios.Pick{Job: record.Index, Work: record.Standing.Remaining}, podGPUs: waits}

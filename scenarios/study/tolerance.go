@@ -64,7 +64,7 @@ func parsePercent(text string) (share float64, err error) {
 var defaultTolerances = []string{
 	"wait_s.mean=10%,1m", "wait_s.p95=10%,5m", "jobs.completed=1%", "gpu_hours.useful=2%", "cost.total=2%",
 	"teams.*.wait_s.mean=20%,5m", "teams.*.wait_s.p95=20%,15m", "sizes.*.wait_s.mean=20%,15m",
-	"services.*.p99_s=10%,50ms", "services.*.dropped_share=10%,0.001",
+	"services.*.p99_s=10%,50ms", "services.*.dropped_share=10%,0.001", "pipelines.end_to_end_s.mean=10%,5m",
 }
 
 // tolerancesFor returns one for each figure that a gate checks in the runs. Of those that cover a figure, the last given holds.

@@ -54,6 +54,7 @@ func (l Lease) Act(c sim.EffectControls) {
 	}
 	if now < l.From {
 		c.WakeAt(l.From)
+		c.Await(l.From)
 	} else if now < l.Until && l.Until != units.Forever {
 		c.WakeAt(l.Until)
 	}

@@ -123,6 +123,7 @@ func (o *Outages) Act(c sim.EffectControls) {
 			o.timers.Put(number)
 		case o.scripted < len(o.Script) && o.Script[o.scripted].At <= now:
 			o.play(c, o.Script[o.scripted])
+			c.Await(now + o.Script[o.scripted].For)
 			o.scripted++
 		default:
 			more = false

@@ -169,7 +169,9 @@ func (r *Recorder) fillBooks(summary *Summary, ledger *sim.Ledger) []Team {
 	summary.Showback = showback(window.workload, window.idle)
 	summary.SlowdownHours = map[string]float64{}
 	for cause, hours := range window.SlowdownHours {
-		summary.SlowdownHours[sim.Cause(cause).String()] = tidy(hours)
+		if sim.Cause(cause) != sim.Scaling || hours > 0 {
+			summary.SlowdownHours[sim.Cause(cause).String()] = tidy(hours)
+		}
 	}
 	if window.total > 0 && window.CoreHours+window.GiBHours > 0 {
 		summary.Inputs.Assumptions = append(summary.Inputs.Assumptions, Assumption{

@@ -30,7 +30,7 @@ func queuesFile(format tabular.Format) string   { return "queues." + string(form
 
 // Files returns the names of the files that can hold a result.
 func Files(format tabular.Format) []string {
-	return []string{SummaryFile, BillFile, CashFlowFile, JobsFile(format), timelineFile(format), heatFile(format), powerFile(format), sharesFile(format), queuesFile(format)}
+	return []string{SummaryFile, BillFile, CashFlowFile, JobsFile(format), timelineFile(format), heatFile(format), powerFile(format), sharesFile(format), queuesFile(format), pipelinesFile(format)}
 }
 
 // JSON returns the bytes of summary.json.
@@ -68,6 +68,9 @@ func (r *Result) Write(to *folder.Draft, format tabular.Format) error {
 	}
 	if len(r.Shares) > 0 {
 		err = errors.Join(err, to.Write(sharesFile(format), func(w io.Writer) error { return r.writeShares(w, format) }))
+	}
+	if len(r.pipelines.rows) > 0 {
+		err = errors.Join(err, to.Write(pipelinesFile(format), func(w io.Writer) error { return r.pipelines.write(w, format) }))
 	}
 	if len(r.Bill) > 0 {
 		err = errors.Join(err, to.Write(BillFile, r.writeBill))

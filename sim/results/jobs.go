@@ -87,7 +87,7 @@ func (t *JobsTable) write(record *sim.Record) {
 	w.Float(record.Submit.Seconds())
 	seconds(record.Start, record.Start != units.Unknown)
 	seconds(record.End, record.End != units.Unknown)
-	seconds(record.Waited(), fits)
+	seconds(record.Waited(), record.Arrived())
 	w.Int(int64(record.Restarts))
 	if fits {
 		w.Int(int64(record.Shape.Pods))
@@ -96,12 +96,12 @@ func (t *JobsTable) write(record *sim.Record) {
 	}
 	w.Int(int64(record.Priority))
 	for _, wait := range &record.Wait {
-		seconds(wait, fits)
+		seconds(wait, record.Arrived())
 	}
-	if fits {
+	if record.Arrived() {
 		w.Null()
 	} else {
-		w.Text(record.Misfit)
+		w.Text(record.Absence())
 	}
 	w.EndRow()
 }

@@ -125,7 +125,7 @@ func (s *stops) preempted(p *sim.Preemption, now units.Time) bool {
 func (t *troubled) stops() int { return max(t.Stops, t.count) }
 
 func (s *stops) done(record *sim.Record) {
-	if record.Stops+record.Evictions == 0 && record.Outcome != sim.Unfinished {
+	if record.Stops+record.Evictions == 0 && record.Outcome != sim.Unfinished || !record.Arrived() {
 		return
 	}
 	job := troubled{Record: *record}

@@ -21,6 +21,8 @@ type Result struct {
 	Bill []Charge
 	// Payments splits the summary's cash flow. It is empty in a result that was read.
 	Payments []Payment
+
+	pipelines pipelineTable
 }
 
 // Summary is summary.json. A nil figure is unknown or has no sample: it is never zero.
@@ -51,9 +53,10 @@ type Summary struct {
 	Power       *Power           `json:"power,omitempty"`
 	Faults      *Faults          `json:"faults,omitempty"`
 	// Spot counts the nodes that providers took back.
-	Spot     *Faults            `json:"spot,omitempty"`
-	Services map[string]Service `json:"services,omitempty"`
-	Turnover *Turnover          `json:"turnover,omitempty"`
+	Spot      *Faults            `json:"spot,omitempty"`
+	Services  map[string]Service `json:"services,omitempty"`
+	Pipelines *Pipelines         `json:"pipelines,omitempty"`
+	Turnover  *Turnover          `json:"turnover,omitempty"`
 	// Commitments is by pool, for those with a term.
 	Commitments map[string]Commitment `json:"commitments,omitempty"`
 	CashFlow    []Month               `json:"cash_flow,omitempty"`

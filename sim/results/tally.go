@@ -144,11 +144,11 @@ func (t *tallies) add(record *sim.Record) {
 	t.teams[w.team].count(record)
 	if t.modelled && record.Outcome == sim.Completed {
 		for _, each := range [...]*tally{&t.all, &t.sizes[w.size], &t.teams[w.team].tally} {
-			each.ranHours += (record.End - record.Submit - w.length).Hours()
+			each.ranHours += (record.End - record.Submit - record.Withheld - w.length).Hours()
 			each.workHours += record.Work.Hours()
 		}
 	}
-	if record.Outcome == sim.Unschedulable {
+	if !record.Arrived() {
 		return
 	}
 	t.eachWaitTally(w, func(tally *waitTally) { tally.add(record, w.length) })

@@ -208,7 +208,11 @@ func (f *follower) done(record *sim.Record) {
 		return
 	}
 	life := f.life
-	if record.Outcome == sim.Unfinished && f.cause != nil {
+	if !record.Arrived() {
+		life.State, life.Misfit, f.ended = record.Outcome.String(), record.Absence(), true
+		return
+	}
+	if life.Withheld = Span(record.Withheld); record.Outcome == sim.Unfinished && f.cause != nil {
 		life.Stuck = f.cause.Because
 		if life.Stuck == "" {
 			life.Stuck = f.kept(f.cause.key()).Because

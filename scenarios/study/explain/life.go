@@ -43,13 +43,15 @@ type Life struct {
 	// State is as in the jobs table, or NotSubmitted.
 	State  string `json:"state"`
 	Submit Span   `json:"submit_s"`
-	Start  Span   `json:"start_s"`
-	End    Span   `json:"end_s"`
-	Wait   Span   `json:"wait_s"`
+	// Withheld is how long a step of a pipeline then waited for its inputs, which is no part of Wait.
+	Withheld Span `json:"inputs_wait_s,omitempty"`
+	Start    Span `json:"start_s"`
+	End      Span `json:"end_s"`
+	Wait     Span `json:"wait_s"`
 	// Booked is the wait by reason, as the ledger shares it out.
 	Booked   map[string]Span `json:"wait_by_reason_s"`
 	Restarts int             `json:"restarts"`
-	// Misfit is why it could never fit.
+	// Misfit is why it could never fit, or never arrived.
 	Misfit string `json:"reason,omitempty"`
 	// Ending is why the run ended, if that left the job unfinished, and Stuck what it was then waiting for.
 	Ending results.Ending `json:"ending,omitempty"`
