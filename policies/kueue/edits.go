@@ -115,5 +115,6 @@ func (k *controller) editQueues(c sim.AdmissionControls) {
 	}
 	if k.edited < len(k.Edits) {
 		c.WakeAt(k.Edits[k.edited].At)
+		c.Await(k.Edits[k.edited].At)
 	}
 }

@@ -184,6 +184,16 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAGangOverTheLimitsLaunchesNothing(t *testing.T) {
+	r := story{
+		text: "fleet: [{name: n, instance: p5.48xlarge, max: 4}]" + onKube, jobs: "0,1h,24,3,3,a,0 0,1h,16,2,2,a,0",
+		manifests: []string{nodePool("p", "limits: {nvidia.com/gpu: 20}", "")},
+	}.decide(t)
+	if s := r.Summary; s.Jobs.Completed != 1 || len(s.Misfits) != 1 || s.Misfits[0].Reason != "needs 3 pods at once; the NodePools' limits leave room for 2" {
+		t.Errorf("it has %+v and %+v", s.Jobs, s.Misfits)
+	}
+}
+
 func TestAYearInWhichNothingHappensHasFewInstants(t *testing.T) {
 	count := func(s story) (instants int) {
 		scenario, err := s.load(t)

@@ -40,6 +40,7 @@ func prepare(setting *policies.Setting) (*policies.Plan[sim.Autoscaler], error) 
 		Fast:      func() sim.Autoscaler { return karpenter.New(config, fast.New) },
 		Upstream:  func() sim.Autoscaler { return karpenter.New(config, upstream.New) },
 		Uncovered: fast.Uncovered(config, templates),
+		Screen:    config.Screen,
 		Remarks:   remarks,
 		Assumptions: []results.Assumption{{
 			Subject: "The cloud, under Karpenter", Source: "assumption",
