@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rackcast/rackcast/internal/problem"
@@ -149,6 +150,7 @@ func readTimed(path string, zone *time.Location, columns ...[]string) (rows []lo
 	} else if len(positions) > 0 && len(positions) < len(columns) {
 		return nil, false, problem.Problem{File: path, Message: fmt.Sprintf("needs both the columns %s and %s, or neither", columns[0][0], columns[1][0])}
 	}
+	var firstTime string
 	for {
 		cells, err := table.Next()
 		if errors.Is(err, io.EOF) {
@@ -164,6 +166,9 @@ func readTimed(path string, zone *time.Location, columns ...[]string) (rows []lo
 		} else if dated != firstDated {
 			return nil, false, fault(when, "mixes dates with times from the start")
 		}
+		if len(rows) == 0 {
+			firstTime = strings.Clone(cells[when])
+		}
 		row := loadRow{at: at, line: int32(table.Line())}
 		for i, position := range positions {
 			if row.numbers[i], err = strconv.ParseFloat(cells[position], 64); err != nil || !(row.numbers[i] >= 0 && row.numbers[i] <= maxRequestRate) {
@@ -176,10 +181,20 @@ func readTimed(path string, zone *time.Location, columns ...[]string) (rows []lo
 	if len(rows) == 0 || rows[len(rows)-1].at-rows[0].at > units.MaxSpan {
 		return nil, false, problem.Problem{File: path, Message: "has no rows, or spans over 100 years"}
 	}
+	if couldBeDays(firstTime, rows[0].at, rows[len(rows)-1].at) {
+		return nil, false, problem.Problem{File: path, Message: fmt.Sprintf("times such as %s could be seconds or a spreadsheet's days; save dates as 2025-04-03 14:30:00, or write %[1]ss", firstTime)}
+	}
 	for i := len(rows) - 1; i >= 0; i-- {
 		rows[i].at -= rows[0].at
 	}
 	return rows, len(positions) > 0, nil
+}
+
+// couldBeDays reports whether times with no unit are all a spreadsheet's day numbers of this era.
+func couldBeDays(sample string, first, last units.Time) bool {
+	const year2010, year2050 = 40179 * units.Second, 54789 * units.Second
+	_, err := strconv.ParseFloat(sample, 64)
+	return err == nil && year2010 <= first && first < last && last < year2050
 }
 
 // readSeries gives the last rate as long as the one before it.

@@ -118,6 +118,35 @@ services: [{manifest: m.yaml, latency: 1s, concurrency: 20, load: {rate: 10}}]`
 	}
 }
 
+func TestAManifestGivesItsTeamQueueAndPriority(t *testing.T) {
+	const scenario = "horizon: 2h\nfleet: [{nodes: 1, gpu: H100, gpus: 4}]\nservices: [{manifest: m.yaml, latency: 1s, concurrency: 50, load: {rate: 5, spikes: [{at: 1h, for: 1h, factor: 4}]}}]\n"
+	object := func(version, kind, name, rest string) string {
+		return fmt.Sprintf("\n---\n{apiVersion: %s, kind: %s, metadata: {name: %s}, %s}", version, kind, name, rest)
+	}
+	service := object("serving.kserve.io/v1beta1", "InferenceService", "x, namespace: web, labels: {kueue.x-k8s.io/queue-name: online}",
+		"spec: {predictor: {scaleMetric: rps, scaleTarget: 8, priorityClassName: high, model: {resources: {limits: {nvidia.com/gpu: 1}}}}}") +
+		object("scheduling.k8s.io/v1", "PriorityClass", "high", "value: 9")
+
+	job := filepath.Join(t.TempDir(), "job.csv")
+	if err := os.WriteFile(job, []byte("submit,duration,gpus\n0,3h,3\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	for priority, peak := range map[string]float64{"null": 4, "0": 1} {
+		got := mustServe(t, scenario+fmt.Sprintf("policy: {scheduler: kube}\nworkload: [{trace: %q}]", job), service, "services.0.priority="+priority)
+		if want := 1 + peak; math.Abs(got.GPUHours-want) > 0.1 {
+			t.Errorf("with the priority %s it held %v GPU-hours, want %v", priority, got.GPUHours, want)
+		}
+	}
+
+	const kueue = "kueue.x-k8s.io/v1beta2"
+	quota := object(kueue, "ResourceFlavor", "any", "") + object(kueue, "LocalQueue", "online, namespace: web", "spec: {clusterQueue: all}") +
+		object(kueue, "ClusterQueue", "all", `spec: {namespaceSelector: {}, resourceGroups: [{coveredResources: [cpu, memory, nvidia.com/gpu], flavors: [{name: any,
+  resources: [{name: cpu, nominalQuota: 99}, {name: memory, nominalQuota: 1Ti}, {name: nvidia.com/gpu, nominalQuota: 2}]}]}]}`)
+	if got := mustServe(t, scenario+"policy: {scheduler: kube, admission: kueue}", service+quota); math.Abs(got.GPUHours-3) > 0.1 {
+		t.Errorf("with a quota of two it held %v GPU-hours, want 3", got.GPUHours)
+	}
+}
+
 func TestUpdatesTakeSurgeCapacity(t *testing.T) {
 	const service = servingFleet + "services: [{name: x, gpus: 1, replicas: 8, startup: 6m, latency: 1s, concurrency: 9, load: {rate: 9}, max_surge: 2, max_unavailable: 0, updates: [%s]}]"
 	// Each new replica starts beside an old one. Two canaries do so for their whole bake.
@@ -193,6 +222,7 @@ func TestServicesAreRefusedWithTheReason(t *testing.T) {
 		{"", inline + "load: {rate: 1}, autoscale: {kind: kpa, metric: busy}", `unknown metric "busy"`},
 		{"at,rate\n0,1\n0,2\n", inline + "load: {series: m.csv}", "gives a second rate"},
 		{"at,rate\n0,1\n60,-2\n", inline + "load: {series: m.csv}", `m.csv:3: rate: "-2" is not a number`},
+		{"at\n45425.375\n45425.5\n", inline + "load: {log: m.csv}", "seconds or a spreadsheet's days"},
 		{"at,prompt\n0,1\n", inline + "load: {log: m.csv}", "needs both the columns"},
 	} {
 		if _, err := serve(t, servingFleet+"services: [{"+test[1]+"}]", test[0]); err == nil || !strings.Contains(err.Error(), test[2]) {
