@@ -22,6 +22,7 @@ var figureNames = map[string]string{
 	"gpu_hours.fragmented": "fragmented GPU-hours", "gpu_hours.blocked": "blocked GPU-hours", "gpu_hours.idle": "idle GPU-hours",
 	"makespan_s": "time to finish", "power.peak_kw": "peak kW", "power.energy_kwh": "energy in kWh",
 	"p50_s": "median latency", "p95_s": "p95 latency", "p99_s": "p99 latency", "dropped_share": "dropped requests", "attainment": "requests within the SLO",
+	"pipelines.end_to_end_s.mean": "pipelines' mean time", "pipelines.end_to_end_s.p95": "pipelines' p95 time",
 	"cost.total": "cost", "cost.per_useful_gpu_hour": "cost per useful GPU-hour",
 }
 

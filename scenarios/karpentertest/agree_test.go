@@ -107,7 +107,7 @@ func sometimes(rng *rand.Rand, oneIn int, choices ...string) string {
 func drawFleet(rng *rand.Rand, manyTypes bool) (fleet string) {
 	capacities, types := kubetest.Pick(rng, "on-demand", "on-demand", "spot", "[spot, on-demand]", "[spot, on-demand]"), 2+rng.IntN(4)
 	if manyTypes {
-		capacities, types = "spot", 16+rng.IntN(8)
+		capacities, types = "spot", 16+rng.IntN(20)
 	}
 	for kind := range types {
 		gpus := kubetest.Pick(rng, 1, 2, 4, 4, 8)
@@ -117,6 +117,8 @@ func drawFleet(rng *rand.Rand, manyTypes bool) (fleet string) {
 		cpus, nodes := gpus*kubetest.Pick(rng, 8, 12, 16), kubetest.Pick(rng, 0, 0, 0, 0, 1, 2)*min(1, 6/types)
 		if manyTypes && kind > 0 {
 			gpus = min(gpus, 4)
+		} else if manyTypes {
+			nodes = 2 // Too large for the first pods that land on them.
 		}
 		extra := sometimes(rng, 8, "max_pods: 3,") + sometimes(rng, 2, "labels: {tier: a},", "labels: {tier: b},")
 		for _, zone := range []string{"east", "west"}[:1+rng.IntN(2)*min(1, 6/types)] {
