@@ -104,7 +104,7 @@ func (l *loader) serve(s *Scenario) {
 	sizes := map[float64][]float64{}
 	for i := range l.file.Services {
 		v := &servicing{fitting{loader: l, Scenario: s, path: fmt.Sprint("services.", i)}, &l.file.Services[i]}
-		name := v.serviceEntry.Name
+		name := l.file.Services[i].Name
 		if !poolName.MatchString(name) || slices.ContainsFunc(s.services, func(other services.Service) bool { return other.Name == name }) {
 			v.failf(".name", "needs a name of its own, of up to 63 letters, digits, dots, dashes and underscores")
 		}
@@ -155,7 +155,7 @@ func (v *servicing) replica(entry *replicaEntry, path, name string) traces.Recor
 	if request.MIG, request.Class, request.PodTemplate = cmp.Or(mig.Canonical(entry.MIG), request.MIG), v.Class, name; entry.GPUType != nil {
 		request.GPUTypes = entry.GPUType
 	}
-	return traces.Record{ID: name, Team: cmp.Or(v.Team, v.serviceEntry.Name), Queue: v.Queue, Priority: v.Priority, Duration: replicaPatience, Limit: replicaLimit, Request: request}
+	return traces.Record{ID: name, Team: cmp.Or(v.Team, v.Name), Queue: v.Queue, Priority: v.Priority, Duration: replicaPatience, Limit: replicaLimit, Request: request}
 }
 
 // readServer says what the replicas can do, with the requests of the log, if that gives their sizes.

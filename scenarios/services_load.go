@@ -155,7 +155,8 @@ func readTimed(path string, zone *time.Location, columns ...[]string) (rows []lo
 		cells, err := table.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, false, err
 		} else if len(rows) == maxLoadRows {
 			return nil, false, problem.Problem{File: path, Message: "is over the limit of " + number(maxLoadRows) + " rows"}

@@ -203,7 +203,7 @@ func TestPrefillReplicasAreAPoolOfTheirOwn(t *testing.T) {
 func TestServicesAreRefusedWithTheReason(t *testing.T) {
 	const listed, inline = "manifest: m.yaml, latency: 1s, load: {rate: 1}", "name: x, gpus: 1, replicas: 1, latency: 1s, "
 	for _, test := range [][3]string{
-		{plainJob[:strings.Index(plainJob, "spec")], listed, "has no Deployment, InferenceService or LeaderWorkerSet"},
+		{kindWith("v1", "Service", "{}"), listed, "has no Deployment, InferenceService or LeaderWorkerSet"},
 		{deploymentWith("") + strings.Replace(deploymentWith(""), "name: x", "name: y", 1), listed, "the service's name picks one"},
 		{hpaWith("maxReplicas: 2"), listed, "does not model scaling on cpu"},
 		{hpaWith("maxReplicas: 2, " + strings.Replace(rateMetric, "http_requests_per_second", "DCGM_FI_DEV_GPU_UTIL", 1)), listed, "DCGM_FI_DEV_GPU_UTIL; give the service a metric in its place"},

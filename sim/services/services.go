@@ -130,7 +130,7 @@ func (e *Effect) Act(c sim.EffectControls) {
 	for e.due.Len() > 0 && units.Time(e.due.FirstKey().A) <= c.Now() {
 		e.play(c, e.services[e.due.First()])
 	}
-	for i := 0; i < len(e.stirred); i++ {
+	for i := 0; i < len(e.stirred); i++ { //nolint:intrange // Playing one may stir another.
 		if s := e.stirred[i]; s.stirred {
 			e.play(c, s)
 		}
