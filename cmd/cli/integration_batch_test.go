@@ -24,7 +24,7 @@ type desk struct {
 }
 
 func newDesk(t *testing.T, env ...string) *desk {
-	d := &desk{t, filepath.Join(t.TempDir(), `a b'c"d $(e) #f;`), append(os.Environ(), env...)}
+	d := &desk{t, filepath.Join(t.TempDir(), `a b'c"d $(e) #f;%j`), append(os.Environ(), env...)}
 	for name, text := range map[string]string{
 		"study/s.yaml":                     "fleet: [{name: gpu, nodes: 4, gpu: H100, price: 30}]\nworkload: [{trace: ../jobs.csv}]\nmanifests: [cluster]\npolicy: {scheduler: backfill}\n",
 		"study/cluster/urgent.yaml":        "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: urgent}\nvalue: 9\n",

@@ -97,5 +97,5 @@ func TestIntegrationStudiesOnSlurm(t *testing.T) {
 	inputs, _ := filepath.Glob(filepath.Join(d.dir, "failed", ".rackcast", "batch", "inputs-*"))
 	d.check(os.Remove(filepath.Join(inputs[0], trace)))
 	slurm("scontrol", "release", strings.Join(tasks("pending"), ","))
-	c.ends(3, "3 of 3 shards did not finish: shard 0-2 (FAILED)", "0.log", `there is no file "jobs.csv"`)
+	c.ends(3, "3 of 3 shards did not finish: shard 0-2 (FAILED)", "/0.log", `there is no file "jobs.csv"`)
 }

@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/rackcast/rackcast/internal/kubeconfig"
 	"github.com/rackcast/rackcast/internal/problem"
 )
 
@@ -51,19 +51,12 @@ var configMaps = map[string]string{
 
 // readLive sends only GET requests.
 func (c *cluster) readLive(ctx context.Context, live *Live) error {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = live.Kubeconfig, nil
-	kubeconfig, err := rules.Load()
-	if err != nil {
-		return problem.Newf("%v", err)
-	} else if len(kubeconfig.Contexts) == 0 {
-		return problem.Newf("no cluster is configured; name a file with --kubeconfig, or give the output of kubectl get")
+	config, _, err := kubeconfig.Load(live.Kubeconfig, live.Context)
+	if errors.Is(err, kubeconfig.ErrNoCluster) {
+		return problem.Newf("%v, or give the output of kubectl get", err)
+	} else if err != nil {
+		return err
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, live.Context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-	if err != nil {
-		return problem.Newf("%v", err)
-	}
-	config.UserAgent, config.QPS, config.Timeout, config.WarningHandler = "rackcast", 20, 2*time.Minute, rest.NoWarnings{}
 	finder, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return problem.Newf("%v", err)

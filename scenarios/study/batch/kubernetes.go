@@ -17,10 +17,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
+	"github.com/rackcast/rackcast/internal/kubeconfig"
 	"github.com/rackcast/rackcast/internal/problem"
 )
 
@@ -122,23 +121,11 @@ func (k *Kubernetes) Render(job *Job) ([]byte, error) {
 
 // Connect reads the kubeconfig. It must precede all but Render.
 func (k *Kubernetes) Connect() error {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = k.Kubeconfig, nil
-	kubeconfig, err := rules.Load()
+	config, namespace, err := kubeconfig.Load(k.Kubeconfig, k.Context)
 	if err != nil {
-		return problem.Newf("%v", err)
-	} else if len(kubeconfig.Contexts) == 0 {
-		return problem.Newf("no cluster is configured; name a file with --kubeconfig")
+		return err
 	}
-	chosen := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, k.Context, &clientcmd.ConfigOverrides{}, rules)
-	config, err := chosen.ClientConfig()
-	if err == nil && k.Namespace == "" {
-		k.Namespace, _, err = chosen.Namespace()
-	}
-	if err != nil {
-		return problem.Newf("%v", err)
-	}
-	config.UserAgent, config.Timeout, config.WarningHandler = "rackcast", time.Minute, rest.NoWarnings{}
+	k.Namespace = cmp.Or(k.Namespace, namespace)
 	k.client, err = kubernetes.NewForConfig(config)
 	return err
 }

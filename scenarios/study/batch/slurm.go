@@ -49,6 +49,9 @@ func (Slurm) Prepare(job *Job) error {
 
 // Render returns the batch script.
 func (s Slurm) Render(job *Job) ([]byte, error) {
+	if strings.Contains(job.Output, `\`) { // In the name of a log, it switches off the task's number.
+		return nil, problem.Problem{File: job.Output, Message: "has a backslash, which Slurm cannot take in the path of a log; choose another folder with -o"}
+	}
 	options := slices.Clone(s.Options)
 	for _, option := range options {
 		if !strings.HasPrefix(option, "--") || len(option) == 2 {
@@ -62,7 +65,7 @@ func (s Slurm) Render(job *Job) ([]byte, error) {
 		options = append(options, fmt.Sprintf("--mem=%dM", s.MemoryMiB))
 	}
 	options = append(options, "--job-name="+job.Name, "--array="+ranges(job.Unfinished), "--ntasks=1", fmt.Sprint("--cpus-per-task=", s.CPUs),
-		"--requeue", "--chdir="+job.dir(), "--output=%a.log", "--open-mode=append")
+		"--requeue", "--chdir="+job.dir(), "--output="+strings.ReplaceAll(job.dir(), "%", "%%")+"/%a.log", "--open-mode=append")
 	script := bytes.NewBufferString("#!/bin/sh\n")
 	for _, option := range options {
 		if strings.ContainsFunc(option, unicode.IsControl) {
