@@ -202,7 +202,7 @@ func (c *Client) see(ctx context.Context, r *round) error {
 	if err != nil {
 		return err
 	}
-	for submissions := 0; submissions < c.System.Submissions(); submissions++ {
+	for submissions := range c.System.Submissions() {
 		if status.Active {
 			c.Report(fmt.Sprintf("Picked up %s.", status.ID))
 		} else {
