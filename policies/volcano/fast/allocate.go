@@ -7,6 +7,9 @@ import (
 	"github.com/rackcast/rackcast/policies/volcano"
 )
 
+// From so many lines on, it pays to refuse them by their probes.
+const manyLines = 2
+
 // allocate gives the best queue's best job a turn, over and over. Room only shrinks as it goes, so a line that is refused stays so.
 func (e *Engine) allocate() {
 	if !e.stirred {
@@ -15,7 +18,7 @@ func (e *Engine) allocate() {
 	queues := e.inOrder(func(q *queue) bool {
 		q.turns.reset()
 		for _, l := range q.waiting {
-			if e.mayAllocate(l.first) {
+			if (l.probe == nil || len(q.waiting) < manyLines || e.hasRoom(l.probe, 1)) && e.mayAllocate(l.first) {
 				q.turns.add(e.head(l))
 			}
 		}

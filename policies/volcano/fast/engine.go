@@ -13,6 +13,7 @@ import (
 	volcanoapi "volcano.sh/volcano/pkg/scheduler/api"
 
 	"github.com/rackcast/rackcast/internal/paged"
+	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies/kube/fit"
 	"github.com/rackcast/rackcast/policies/manifests"
 	"github.com/rackcast/rackcast/policies/volcano"
@@ -34,6 +35,7 @@ type Engine struct {
 	jobs    paged.Table[job]  // By slot.
 	tasks   paged.Table[task] // By slot.
 	classes map[classKey]*class
+	probes  map[probeKey]*kind
 	// promised is the minResources of the jobs that overcommit counts as enqueued.
 	promised volcano.Amounts
 	// anyBestEffort is whether any pod so far has requested nothing, and anyFullNode whether any node has had all the pods that it may.
@@ -65,7 +67,7 @@ func New(config *volcano.Config, books *volcano.Books) volcano.Engine {
 	r := books.Resources
 	e := &Engine{
 		profile: newProfile(&config.Settings), config: config, books: books, fleet: fit.New(config.Fleet),
-		largest: r.Zero(), promised: r.Zero(), classes: map[classKey]*class{}, queues: make([]queue, len(config.Queues)),
+		largest: r.Zero(), promised: r.Zero(), classes: map[classKey]*class{}, probes: map[probeKey]*kind{}, queues: make([]queue, len(config.Queues)),
 	}
 	e.fleet.Unzoned, e.fleet.Yield = true, e.yield
 	for pool := range config.Fleet.Pools {
@@ -101,6 +103,26 @@ func (e *Engine) kind(shape *sim.PodShape) *kind {
 	return k
 }
 
+type probeKey struct {
+	gpus  units.Milli
+	reach *fit.Reach
+}
+
+// probe returns a kind that asks only for the GPUs of a job's equal pods, or nil. Thousands of shapes may share one.
+func (e *Engine) probe(job *sim.JobShape) *kind {
+	pod := job.Sets[0].Pod
+	if len(job.Sets) > 1 || pod.Request.GPU == 0 || pod.Request.Sliced > 0 {
+		return nil
+	}
+	key := probeKey{pod.Request.GPU, e.kind(pod).Reach}
+	if e.probes[key] == nil {
+		bare := *pod
+		bare.Request = sim.Resources{GPU: pod.Request.GPU}
+		e.probes[key] = &kind{Kind: e.fleet.Kind(&bare, &e.scoring)}
+	}
+	return e.probes[key]
+}
+
 // OpenNode implements volcano.Engine.
 func (e *Engine) OpenNode(id sim.NodeID) { e.fleet.Open(e.changeNode(id)) }
 
@@ -121,6 +143,7 @@ func (e *Engine) AddGroup(g *volcano.Group) {
 	c := e.classes[key]
 	if c == nil {
 		c = newClass(q, g)
+		c.waiting.probe = e.probe(g.Grant.Shape)
 		e.classes[key] = c
 	}
 	if j.held == nil {

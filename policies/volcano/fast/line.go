@@ -31,6 +31,8 @@ type line struct {
 	first, last *job
 	roll        *roll
 	at          int
+	// probe, if any, is no larger than its jobs' pods.
+	probe *kind
 }
 
 // roll is the lines that have jobs, in no order.
