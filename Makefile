@@ -38,7 +38,7 @@ test:
 # The differential tests, on many more random scenarios than `make test` draws.
 SCENARIOS ?= 5000
 agree:
-	RACKCAST_SCENARIOS=$(SCENARIOS) go test -count=1 -timeout 0 -v -run '^TestEnginesAgree$$' ./policies/... | grep -Ev '^ *(=== |--- PASS)' | tee /dev/stderr | { ! grep -q FAIL; }
+	RACKCAST_SCENARIOS=$(SCENARIOS) go test -count=1 -timeout 0 -v -run '^TestEnginesAgree$$' ./policies/... ./scenarios/karpentertest | grep -Ev '^ *(=== |--- PASS)' | tee /dev/stderr | { ! grep -q FAIL; }
 
 # Needs git, etcd, kube-apiserver, kube-controller-manager, Slurm, munge, prometheus, promtool, and a python with pyarrow and duckdb: .ci/run installs them.
 test-integration:
