@@ -40,5 +40,6 @@ func (k *Controller) editQueues(c sim.SchedulerControls) {
 	}
 	if k.edited < len(edits) {
 		c.WakeAt(edits[k.edited].At)
+		c.Await(edits[k.edited].At)
 	}
 }
