@@ -113,6 +113,12 @@ func (v *servicing) autoscaler(entry *autoscaleEntry, listed *workloads.Autoscal
 	if !v.retarget(a, entry, path, slots) {
 		return nil
 	}
+	for _, trigger := range a.Triggers {
+		if trigger.Batched && slots > 0 && trigger.Value >= float64(slots) {
+			v.failf(path, "aims at %s running requests, and a replica runs %d at most, so that metric could never add a replica; "+
+				"check concurrency or llm.batch, or give a metric and target here", number(trigger.Value), slots)
+		}
+	}
 	return a.Policy()
 }
 
@@ -138,6 +144,8 @@ func (v *servicing) retarget(a *workloads.Autoscaler, entry *autoscaleEntry, pat
 		v.failf(path+".metric", "is required with target, since the manifest has several")
 	case len(a.Triggers) == 1:
 		trigger = a.Triggers[0]
+	case a.Kind != workloads.KPA:
+		trigger.Metric = scaling.Busy // A backlog does not inflate it, so it settles where concurrency would flap.
 	}
 	trigger.Value = v.target(entry, path, trigger.Metric, slots)
 	a.Triggers = []workloads.Trigger{trigger}
@@ -149,6 +157,8 @@ func (v *servicing) target(entry *autoscaleEntry, path string, metric scaling.Me
 	switch {
 	case entry.Target == nil && metric == scaling.Concurrency:
 		return scaling.DefaultUtilization * float64(slots)
+	case entry.Target == nil && metric == scaling.Busy:
+		return scaling.DefaultUtilization
 	case entry.Target == nil:
 		v.failf(path+".target", "is required: the value of the metric that each replica should have")
 		return 1

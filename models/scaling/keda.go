@@ -32,6 +32,9 @@ func (k *KEDA) Rests(r *Reading) int {
 
 func (k *KEDA) active(r *Reading) bool {
 	for i, target := range k.Targets {
+		if target.Metric == Busy { // With no replica, none is ever busy.
+			target.Metric = Rate
+		}
 		if r.Values[target.Metric] > k.Activation[i] {
 			return true
 		}

@@ -142,3 +142,10 @@ func TestSkippedBeatsChangeNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestKEDAWakesForRequestsThoughNoReplicaIsBusy(t *testing.T) {
+	k := scaling.KEDA{HPA: &scaling.HPA{Bounds: scaling.Bounds{Min: 1, Max: 9}, Targets: []scaling.Target{{Metric: scaling.Busy, Value: 0.7}}}, Activation: []float64{0}, ToZero: true, Poll: 30 * units.Second}
+	if replicas, _ := k.New().Scale(units.Minute, &scaling.Reading{Values: [scaling.Metrics]float64{scaling.Rate: 2}}); replicas != 1 {
+		t.Errorf("it wants %d replicas", replicas)
+	}
+}

@@ -56,7 +56,7 @@ func TestEverySystemsEnginesAgreeOnServices(t *testing.T) {
 		s := story{text: "horizon: 20m\ndrain: 0s\nfleet: [{name: n, nodes: 2, max: 3, boot: 1m, gpu: H100}]\npolicy: {scheduler: " + policy + "}\nservices:\n"}
 		for _, team := range kubetest.Teams {
 			pods := kubetest.Pick(rng, 1, 1, 2)
-			s.text += fmt.Sprintf("- {name: %s, priority: %d, gpus: %d, pods: %d, startup: 40s, latency: 1s, concurrency: 4, autoscale: {kind: %s, max: 9, down_delay: 30s}, "+
+			s.text += fmt.Sprintf("- {name: %s, priority: %d, gpus: %d, pods: %d, startup: 40s, latency: 1s, concurrency: 4, autoscale: {kind: %s, metric: concurrency, max: 9, down_delay: 30s}, "+
 				"updates: [{at: 9m}], load: {rate: 4, spikes: [{at: %ds, every: 5m, for: 90s, factor: 5}]}}\n", team, rng.IntN(3), pods*(1+rng.IntN(2)), pods, kubetest.Pick(rng, "hpa", "kpa", "keda"), rng.IntN(200))
 			for range 4 {
 				s.jobs += fmt.Sprintf("%d,%d,%d,1,1,%s,%d ", rng.IntN(900), 60+rng.IntN(400), 1<<rng.IntN(3), team, rng.IntN(2))
