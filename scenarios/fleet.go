@@ -61,7 +61,7 @@ type fleetEntry struct {
 	Term        units.Time          `yaml:"term"`
 	Upfront     units.USD           `yaml:"upfront"`
 	Billing     billing             `yaml:"billing"`
-	Delivered   units.Time          `yaml:"delivered"`
+	Delivered   moment              `yaml:"delivered"`
 	Site        string              `yaml:"site"`
 	MIG         []string            `yaml:"mig"`
 	MIGStrategy string              `yaml:"mig_strategy"`
@@ -402,6 +402,6 @@ func (p *pool) record() results.Pool {
 		CPU: p.Node.CPU.Float(), MemoryGiB: float64(p.Node.Memory) / float64(units.GiB),
 		Capacity: cmp.Or(p.entry.Capacity, "on-demand"), Price: p.price(), Ownership: p.entry.ownership,
 		Max: p.growsTo(), Instance: p.entry.instance, Zone: p.entry.zone, Site: p.entry.Site,
-		Reservation: p.reservation(), Delivered: p.entry.Delivered.Seconds(), Varies: p.tariff() != nil,
+		Reservation: p.reservation(), Delivered: p.entry.Delivered.at.Seconds(), Varies: p.tariff() != nil,
 	}
 }

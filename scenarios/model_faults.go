@@ -44,7 +44,7 @@ func (m *faultsModel) fit(f *fitting) {
 		troubles.Pools = append(troubles.Pools, own.of(f, &f.Fleet.Pools[id], m.Trace == "" && len(m.Events) == 0))
 	}
 	for id := range f.pools {
-		if p := &f.pools[id]; p.entry.Delivered > 0 && troubles.Pools[id].Spares > 0 {
+		if p := &f.pools[id]; p.entry.Delivered.at > 0 && troubles.Pools[id].Spares > 0 {
 			f.failf(".spares", "are set aside at the start, before pool %s is delivered; give it spares: 0 under pools", p.Name)
 		}
 	}

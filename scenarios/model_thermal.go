@@ -159,6 +159,9 @@ func (c cooling) of(f *fitting, pool *sim.Pool) (heat effects.HeatPool) {
 	heat.Host = watts{"host_w", "Power of a node of pool " + pool.Name + " without its GPUs, W", 0, mostHostWatts, host, assumed}.of(f, c.Host)
 	if heat.Cap = heat.TDP; c.Cap != nil {
 		heat.Cap = min(heat.TDP, watts{field: "cap_w", least: heat.Idle + 1, most: mostHostWatts, fallback: heat.TDP}.of(f, c.Cap))
+		if *c.Cap > heat.TDP {
+			f.remarkf("%s.cap_w has no effect on pool %s: its GPUs draw at most their TDP, %.0f W.", f.path, pool.Name, heat.TDP)
+		}
 	}
 
 	// Loaded H100s have been reported at 54 to 72 °C on air, and 41 to 50 on liquid.

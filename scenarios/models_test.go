@@ -10,6 +10,7 @@ import (
 	"github.com/rackcast/rackcast/policies"
 	"github.com/rackcast/rackcast/policies/autoscaler"
 	"github.com/rackcast/rackcast/policies/classic"
+	"github.com/rackcast/rackcast/policies/packing"
 	"github.com/rackcast/rackcast/scenarios"
 	"github.com/rackcast/rackcast/sim"
 	"github.com/rackcast/rackcast/sim/results"
@@ -25,6 +26,7 @@ func loadModelled(t *testing.T, settings, trace string) (*scenarios.Scenario, er
 		Schedulers: map[string]func(sim.Picker) sim.Scheduler{"fifo": classic.FIFO, "backfill": classic.Backfill}, Placements: classic.Placements(),
 		Scalers: map[string]func(policies.Scaling) sim.Autoscaler{"cluster-autoscaler": autoscaler.New},
 	}
+	table.Informed = map[string]func(*sim.Fleet, []sim.Demand) sim.Placement{"topology": packing.Topology}
 	return scenarios.Load(t.Context(), scenarios.Source{Path: filepath.Join(dir, "s.yaml"), Text: []byte("workload: [{trace: jobs.csv}]\n" + settings)}, table)
 }
 

@@ -49,6 +49,7 @@ type Scenario struct {
 	kinds    jobKinds
 	effects  []effectMaker
 	services []services.Service
+	loads    []loadEntry
 	// lanes is by services.Deployment.Lane.
 	lanes []lane
 	// terms is results.Subject's.
@@ -124,6 +125,8 @@ func load(ctx context.Context, source Source, table policies.Table, cache *Cache
 	l.quoteTariffs(pools)
 	l.classify(s)
 	l.checkReplicas(s)
+	l.settleDates(s, pools, zone)
+	l.remarkOnIdleSettings(s, pools)
 	l.lease(s, pools)
 	l.fitModels(s, pools)
 	l.quoteTariffs(pools)

@@ -38,7 +38,7 @@ func (l *loader) checkTerms(entry *fleetEntry, path string) {
 }
 
 // leased reports whether its nodes come late or leave early.
-func (e *fleetEntry) leased() bool { return e.Delivered > 0 || e.Term > 0 }
+func (e *fleetEntry) leased() bool { return e.Delivered != moment{} || e.Term > 0 }
 
 // reservation is nil unless the pool has a term and a price.
 func (p *pool) reservation() *cost.Reservation {
@@ -58,7 +58,7 @@ func (l *loader) lease(s *Scenario, pools []pool) {
 		if setting := s.Policy.FixedFleet(); setting != "" {
 			l.once(p.path, "has a term or a date of delivery, and cannot go with %s, which needs a fleet that does not change", setting)
 		}
-		lease := effects.Lease{Pool: sim.PoolID(id), From: p.entry.Delivered, Until: units.Forever, Grace: manifests.GraceOf}
+		lease := effects.Lease{Pool: sim.PoolID(id), From: p.entry.Delivered.at, Until: units.Forever, Grace: manifests.GraceOf}
 		if p.entry.Term > 0 {
 			lease.Until = lease.From + p.entry.Term
 		}
