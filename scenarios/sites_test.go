@@ -40,6 +40,19 @@ func TestBurstingByHand(t *testing.T) {
 	}
 }
 
+func TestReplicasThatWaitForABudgetDoNotKeepARunGoing(t *testing.T) {
+	// The job costs more than any month's budget, which pays for the data of one of each week's new replicas.
+	_, s := modelled(t, `
+horizon: 1d
+drain: 2y
+fleet: [{name: a, nodes: 1, cpu: 1, price: 0, site: ours}, {name: b, nodes: 2, gpu: H100, price: 60, site: cloud}]
+sites: [{name: ours}, {name: cloud, budget: 5, transfer: {per_job: 200G, price_per_gb: 0.02}}]
+services: [{name: chat, gpus: 1, replicas: 1, latency: 1s, load: {rate: 0.1}, updates: [{at: 1h, every: 7d}]}]`, fmt.Sprintf(oneJob, "1h", 8))
+	if s.Ending != "stalled" || s.Drain.Duration > 31*86400 {
+		t.Errorf("the run is %s after %v s", s.Ending, s.Drain.Duration)
+	}
+}
+
 func TestBadSitesAreExplained(t *testing.T) {
 	const fleet = "fleet: [{nodes: 1, gpu: H100, site: ours}]\n"
 	expectRefusals(t, map[string]string{

@@ -34,6 +34,8 @@ type dispatcher struct {
 	// stirred is whether anything has changed since the scheduler last had its turn.
 	stirred bool
 	serial  int64
+	// arrivals counts the times that a job, not a replica, was sent to a site that was new to it.
+	arrivals int64
 }
 
 type siteState struct {
@@ -75,6 +77,8 @@ type traveller struct {
 	claim *sim.JobShape
 	// lands is when its data will be there.
 	lands units.Time
+	// hopesFrom is the count of arrivals from which it may again keep the run going for a budget's renewal.
+	hopesFrom int64
 	// hasData and refused have a bit for each site.
 	hasData, refused uint64
 }
@@ -245,7 +249,9 @@ func (d *dispatcher) fill(c sim.AdmissionControls, site int) {
 			d.send(c, job, site)
 		case d.expected(c.Cluster, job, site) <= *d.Sites[site].Budget:
 			renewal := (c.Now()/month + 1) * month
-			if d.offerAt(job, site, renewal); d.jobs.At(job.Slot).hasData&(1<<site) == 0 {
+			// Replicas never stop coming, and may take every month's budget, so only other jobs' moves renew the hope.
+			if d.offerAt(job, site, renewal); !job.Replica && t.hasData&(1<<site) == 0 && d.arrivals >= t.hopesFrom {
+				t.hopesFrom = d.arrivals + 1
 				c.Await(renewal)
 			}
 		}
@@ -299,6 +305,9 @@ func (d *dispatcher) send(c sim.AdmissionControls, job *sim.Job, site int) {
 	sent := results.Site{Jobs: 1, TransferGB: bytes / 1e9, TransferCost: price}
 	if t.site != nowhere {
 		sent.Bursts = 1
+	}
+	if !job.Replica && t.hasData&(1<<site) == 0 {
+		d.arrivals++
 	}
 	d.tally(site, job.Team, sent)
 	d.endWait(job)
