@@ -58,6 +58,7 @@ func TestAWorkflowIsAJobForEachStep(t *testing.T) {
 		{dag("{name: a, template: cpu, withSequence: {count: 1000000000}}"), "duration: 1h", "over the limit of 10000 steps"},
 		{workflowWith("", chain), "durations: {a: 1h}", "has none for the step b"},
 		{workflowWith("", chain), "duration: 1h, durations: {gpus: 1h}", `unknown task or template "gpus"`},
+		{workflowWith("", chain+", {name: system-container-impl, podSpecPatch: '{{inputs.parameters.a}}'}"), "duration: 1h", "write the pipeline as a trace"},
 		{plainJob, "duration: 1h, durations: {a: 1h}", "goes with a Workflow"},
 	} {
 		if got := stepsOf(t, listing(t, test[0], test[1], "")); got != test[2] && (strings.Contains(test[2], "<") || !strings.Contains(got, test[2])) {

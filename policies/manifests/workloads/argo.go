@@ -77,6 +77,8 @@ type argoTask struct {
 const (
 	argoTemplates = "spec.templates.*"
 	argoTasks     = argoTemplates + ".dag.tasks.* " + argoTemplates + ".steps.*.*"
+	// kubeflowTemplate runs the steps of a workflow that Kubeflow Pipelines 2 compiled.
+	kubeflowTemplate = "system-container-impl"
 )
 
 // argoIgnored has, for some places, the fields there that have no bearing on which pods run, or where.
@@ -100,7 +102,7 @@ var argoRefused = [][3]string{
 	{argoTasks, "onExit", "is modelled only for the whole workflow; make it a step"},
 	{"spec", "workflowTemplateRef", "is not followed; list the WorkflowTemplate's own file"},
 	{"spec", "templateDefaults", "is not applied; write its fields in each template"},
-	{"spec " + argoTemplates, "podSpecPatch", "changes the pod as the workflow runs, as Kubeflow Pipelines 2 does, so its requests are not known; remove it, and write them in the container's resources"},
+	{"spec " + argoTemplates, "podSpecPatch", "changes the pod as the workflow runs, so its requests are not known; remove it, and write them in the container's resources"},
 	{"spec " + argoTemplates, "synchronization suspend", "waits for something outside the workflow, which is not modelled; remove it"},
 	{"spec", "podDisruptionBudget", "is not read; list a PodDisruptionBudget under manifests"},
 	{argoTemplates, "resource", "makes another object, whose pods are not read; write them as a container"},
@@ -112,6 +114,13 @@ var argoRefused = [][3]string{
 }
 
 func readWorkflow(w *Workload, release string) {
+	// Removing one refused field after another would leave all its steps with the one template, which asks for nothing.
+	for _, path := range w.Paths(argoTemplates, "podSpecPatch") {
+		if w.Text(strings.TrimSuffix(path, "podSpecPatch")+"name") == kubeflowTemplate {
+			w.fail(path, "is how Kubeflow Pipelines 2 gives each step its requests, which Rackcast does not read; write the pipeline as a trace with the column after")
+			return
+		}
+	}
 	object := new(workflow)
 	for _, ignored := range argoIgnored {
 		w.Ignore(object, ignored[0], ignored[1])

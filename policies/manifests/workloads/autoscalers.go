@@ -44,6 +44,8 @@ type Autoscaler struct {
 type Trigger struct {
 	scaling.Target
 	Activation float64
+	// Batched says that the real metric counts only the requests in a batch, so that it never passes a replica's slots.
+	Batched bool
 }
 
 // NewAutoscaler returns one with its kind's defaults and no trigger.
@@ -130,7 +132,9 @@ func (s *Service) readHPA(d *manifests.Document) {
 		case target.AverageValue == nil || target.AverageValue.Sign() <= 0:
 			a.cannotRead(d, path, "a target that is not an averageValue above 0")
 		default:
-			a.Triggers = append(a.Triggers, Trigger{Target: scaling.Target{Metric: known, Value: target.AverageValue.AsApproximateFloat64(), External: metric.Pods == nil}})
+			a.Triggers = append(a.Triggers, Trigger{
+				Target: scaling.Target{Metric: known, Value: target.AverageValue.AsApproximateFloat64(), External: metric.Pods == nil}, Batched: batchedNames.MatchString(name),
+			})
 		}
 	}
 }
@@ -170,12 +174,16 @@ func (s *Service) behave(d *manifests.Document, path string, behavior *autoscali
 // The names that model servers, and the adapters in front of them, give their metrics.
 var (
 	waitingNames = regexp.MustCompile(`(?i)(num_requests_waiting|num_queue_reqs|tgi_queue_size|pending_request_count)(\||$)`)
-	runningNames = regexp.MustCompile(`(?i)(num_requests_running|num_running_reqs|tgi_batch_current_size|requests_in_flight|in_?flight_requests)(\||$)`)
+	batchedNames = regexp.MustCompile(`(?i)num_requests_running|num_running_reqs|tgi_batch_current_size`)
+	runningNames = regexp.MustCompile(`(?i)(` + batchedNames.String() + `|requests_in_flight|in_?flight_requests)(\||$)`)
 	rateNames    = regexp.MustCompile(`(?i)(requests[-_]per[-_]second|(^|[-_])[rq]ps)$`)
 	// gaugeQuery and rateQuery are PromQL with neither spaces nor label matchers.
 	gaugeQuery    = regexp.MustCompile(`^(?:(sum|avg)\(([\w:]+)\)|([\w:]+))$`)
 	rateQuery     = regexp.MustCompile(`^(sum|avg)\(i?rate\([\w:]*requests?(_success|_count)?(_total|_count)\[\w+\]\)\)$`)
 	labelMatchers = regexp.MustCompile(`\{[^}]*\}|\s`)
+	// A count of failures, by its name or by a matcher of the status, is no measure of the load.
+	failureNames    = regexp.MustCompile(`(?i)fail|error|reject|dropped|abort|timeout`)
+	failureMatchers = regexp.MustCompile(`(?i)(code|status)(_class)?\s*(=~?\s*["']([45]|fail|error)|![=~]\s*["'](2|succe|ok))`)
 )
 
 func (s *Service) metricNamed(name string) (metric scaling.Metric, known bool) {
@@ -184,7 +192,7 @@ func (s *Service) metricNamed(name string) (metric scaling.Metric, known bool) {
 		metric = scaling.Queue
 	case runningNames.MatchString(name):
 		metric = scaling.Concurrency
-	case rateNames.MatchString(name):
+	case rateNames.MatchString(name) && !failureNames.MatchString(name):
 		metric = scaling.Rate
 	default:
 		return 0, false
@@ -196,7 +204,9 @@ func (s *Service) metricNamed(name string) (metric scaling.Metric, known bool) {
 // metricQueried also says whether the query is for the mean over replicas.
 func (s *Service) metricQueried(query string) (metric scaling.Metric, mean, known bool) {
 	bare := labelMatchers.ReplaceAllString(query, "")
-	if parts := rateQuery.FindStringSubmatch(bare); parts != nil {
+	if failureMatchers.MatchString(query) {
+		return 0, false, false
+	} else if parts := rateQuery.FindStringSubmatch(bare); parts != nil && !failureNames.MatchString(bare) {
 		s.note("%.100s is read as the metric rps", bare)
 		return scaling.Rate, parts[1] == "avg", true
 	} else if parts := gaugeQuery.FindStringSubmatch(bare); parts != nil {
@@ -280,9 +290,9 @@ func (s *Service) readScaledObject(d *manifests.Document) {
 		case !known:
 			a.cannotRead(d, path+".metadata.query", "this query")
 		case mean != (trigger.MetricType == autoscalingv2.ValueMetricType):
-			a.cannotRead(d, path, "a sum as a Value, or a mean as an AverageValue")
+			a.cannotRead(d, path, "a query that does not suit its metricType: avg goes with Value, and sum with AverageValue, which is the default")
 		default:
-			a.Triggers = append(a.Triggers, Trigger{scaling.Target{Metric: metric, Value: threshold, External: !mean}, activation})
+			a.Triggers = append(a.Triggers, Trigger{scaling.Target{Metric: metric, Value: threshold, External: !mean}, activation, batchedNames.MatchString(trigger.Metadata["query"])})
 		}
 	}
 }
