@@ -87,7 +87,10 @@ func tolerancesFor(given []Tolerance, runs ...*results.Summary) (all []Tolerance
 	}
 	for _, text := range defaultTolerances {
 		t, _ := ParseTolerance(text) // A test reads them.
-		add(t)
+		// A baseline need have no figure of pipelines unless there are some.
+		if !strings.HasPrefix(t.Path, "pipelines.") || slices.ContainsFunc(runs, func(run *results.Summary) bool { return run.Pipelines != nil }) {
+			add(t)
+		}
 	}
 	for _, t := range given {
 		add(t)
