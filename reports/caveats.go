@@ -65,7 +65,7 @@ func (r *run) emptyWindow() page.Finding {
 	case r.windowSeconds() == 0:
 		return page.Finding{Lead: "The window has no length, so it holds no GPU-hours and no cost.",
 			Detail: "Set a horizon in the scenario to measure the fleet over a fixed span."}
-	case r.Jobs.Total == 0:
+	case r.Jobs.Total == 0 && (len(r.Services) == 0 || r.Window.JobsBefore+r.Window.JobsAfter > 0):
 		return page.Finding{Lead: "No job was submitted in the window, so there are no waits to report.",
 			Detail: when(r.Window.JobsBefore > 0, human.Plural(r.Window.JobsBefore, "job")+" came during the warm-up, which counts in no job figure.")}
 	}

@@ -103,8 +103,8 @@ func comparisonCaveats(c *study.Comparison) (caveats []page.Finding) {
 	for _, contrast := range c.Contrasts {
 		if !contrast.SameDemand {
 			caveats = append(caveats, page.Finding{
-				Lead:   variantName(contrast.Variant) + " and " + variantName(contrast.Baseline) + " do not meet the same jobs.",
-				Detail: "Their workloads, seeds or windows differ, so a difference may come from the demand.",
+				Lead:   variantName(contrast.Variant) + " and " + variantName(contrast.Baseline) + " do not meet the same demand.",
+				Detail: "Their workloads, services' loads, seeds or windows differ, so a difference may come from the demand.",
 			})
 		}
 	}

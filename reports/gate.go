@@ -12,6 +12,7 @@ import (
 	"github.com/rackcast/rackcast/reports/human"
 	"github.com/rackcast/rackcast/reports/page"
 	"github.com/rackcast/rackcast/scenarios/study"
+	"github.com/rackcast/rackcast/scenarios/study/figure"
 )
 
 // The files that a gate writes beside its ruling.
@@ -39,6 +40,9 @@ func requirementChecks(r *study.Ruling) (checks []gateCheck) {
 		if r.Replicates > 1 && !check.First.IsEmpty() {
 			sentence += fmt.Sprintf(" %s and %s on average (%s)", cmp.Or(when(r.Recorded, "on the recorded trace"), "in replicate 0"), mean, interval)
 		}
+		if check.Unserved > 0 {
+			sentence = fmt.Sprintf("%s must be %s, and %s", figureTitle(check.Figure), limit, neverServed(check.Estimate, r.Replicates))
+		}
 		checks = append(checks, gateCheck{
 			"requirements", check.String(), check.Outcome, sentence + ".",
 			textRow(figureTitle(check.Figure), limit, first, mean, interval),
@@ -47,13 +51,18 @@ func requirementChecks(r *study.Ruling) (checks []gateCheck) {
 	return checks
 }
 
+// neverServed says why a service's latency has no value.
+func neverServed(e figure.Estimate, replicates int) string {
+	return "falls among requests that were never served" + when(replicates > 1, fmt.Sprintf(", in %d of %d replicates", e.Unserved, replicates))
+}
+
 func regressionChecks(r *study.Ruling) (checks []gateCheck) {
 	for _, check := range r.Regressions {
 		before, after := amount(check.Unit, check.Baseline.Mean), amount(check.Unit, check.Candidate.Mean)
 		by, interval, allowed := shift(check.Unit, check.Difference.Mean), shiftRange(check.Unit, check.Difference), shift(check.Unit, check.Allowed)
 		sentence := fmt.Sprintf("%s, from %s to %s: %s%s, where %s is allowed.", figureTitle(check.Figure), before, after, by, when(check.Difference.Error > 0, " ("+interval+")"), allowed)
 		if check.Difference.Mean.IsEmpty() {
-			sentence = figureTitle(check.Figure) + " was " + before + ", and is now empty."
+			sentence = figureTitle(check.Figure) + " was " + before + ", and " + cmp.Or(when(check.Difference.Unserved > 0, "now "+neverServed(check.Candidate, r.Replicates)), "is now empty") + "."
 		}
 		checks = append(checks, gateCheck{"baseline", check.Path, check.Outcome, sentence, textRow(figureTitle(check.Figure), before, after, by, interval, allowed)})
 	}

@@ -232,7 +232,9 @@ func (p purchase) outcome(f *plan.Fleet) string {
 		return f.Sheds
 	}
 	text := figureWords(c.Figure) + " has no value"
-	if !c.Worst().IsEmpty() {
+	if c.Pooled.Unserved > 0 {
+		text = figureWords(c.Figure) + " " + neverServed(c.Pooled, 1)
+	} else if !c.Worst().IsEmpty() {
 		values := besideLimit(c, c.First)
 		if p.Replicates > 1 {
 			parts := []string{values + cmp.Or(when(p.Recorded, " on the recorded trace"), " in the first draw"), besideLimit(c, c.Mean) + " on average"}

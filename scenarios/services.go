@@ -121,7 +121,7 @@ func (l *loader) serve(s *Scenario) {
 				replicas = append(replicas, v.replica(part.entry, part.path, part.name))
 			}
 		}
-		s.services = append(s.services, service)
+		s.services, s.loads = append(s.services, service), append(s.loads, v.Load)
 	}
 	if l.err() != nil {
 		return
@@ -270,6 +270,13 @@ func (l *loader) checkReplicas(s *Scenario) {
 			if spec := jobs.replica(d.Lane); spec.Shape == nil {
 				l.Addf(fmt.Sprint("services.", i), "has replicas that could never run: one %s", spec.Misfit)
 			}
+		}
+	}
+	for _, lane := range s.lanes {
+		kind, request := &s.kinds.all[lane.kind], &s.Jobs.Requests()[lane.job.Request]
+		if whole := wholeGPUs(request); kind.rounds && kind.parcel == nil && whole > request.GPUs {
+			l.remarkf("Kubernetes gives out whole GPUs or slices, and no slice covers a replica of %s, so it takes %s in place of %s. To share GPUs, give a pool mig or sharing.",
+				lane.name, counted(whole.Float(), "GPU"), number(request.GPUs.Float()))
 		}
 	}
 	if s.Jobs.Len() > 0 && !s.Policy.OnKubernetes() {

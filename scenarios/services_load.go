@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,12 @@ type spikeEntry struct {
 	Every   units.Time `yaml:"every"`
 	PerWeek float64    `yaml:"per_week"`
 	Factor  float64    `yaml:"factor"`
+}
+
+// ServiceLoads is equal in scenarios whose services' loads are written alike.
+func (s *Scenario) ServiceLoads() string {
+	text, _ := json.Marshal(s.loads) // Its numbers have been checked, and are finite.
+	return string(text)
 }
 
 // requestLog is requests in order of time, from zero. Tokens, unless nil, has each one's prompt and output.

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 
@@ -30,6 +31,8 @@ type Sketch struct {
 	Allowances []policies.Allowance
 	// transforms counts those of each entry of the workload.
 	transforms []int
+	// scales has the factor on each service's load.
+	scales []float64
 }
 
 // LoadSketch reads a scenario and its manifests, but no trace.
@@ -49,6 +52,9 @@ func LoadSketch(source Source, table policies.Table) (*Sketch, error) {
 	for _, entry := range l.file.Workload {
 		s.transforms = append(s.transforms, len(entry.Transforms))
 	}
+	for i := range l.file.Services {
+		s.scales = append(s.scales, *cmp.Or(l.file.Services[i].Load.Scale, new(1.0)))
+	}
 	if l.err() != nil {
 		return nil, l.err()
 	}
@@ -56,13 +62,16 @@ func LoadSketch(source Source, table policies.Table) (*Sketch, error) {
 	return s, err
 }
 
-// Scaled returns the overrides that multiply the whole workload's demand, after its own transforms.
+// Scaled returns the overrides that multiply the whole workload's demand, after its own transforms, and every service's load.
 func (s *Sketch) Scaled(factor float64) (overrides []string) {
 	if factor == 1 {
 		return nil
 	}
 	for entry, transforms := range s.transforms {
 		overrides = append(overrides, fmt.Sprintf("workload.%d.transforms.%d.scale=%s", entry, transforms, strconv.FormatFloat(factor, 'g', 12, 64)))
+	}
+	for service, scale := range s.scales {
+		overrides = append(overrides, fmt.Sprintf("services.%d.load.scale=%s", service, strconv.FormatFloat(scale*factor, 'g', 12, 64)))
 	}
 	return overrides
 }

@@ -73,7 +73,8 @@ type Change struct {
 	Finding Finding `json:"verdict"`
 }
 
-// Finding is the verdict on a difference. It is Unclear exactly when the interval holds zero, or there is none.
+// Finding is the verdict on a difference. It is Unclear when the interval holds zero, or there is none.
+// A latency that is unserved on one side has no interval, and is clear if every replicate moves the same way.
 type Finding string
 
 // The findings. Higher and Lower are for figures that are no better one way than the other.
@@ -210,6 +211,7 @@ func shedding(runner *Runner, variants []*Variant, samples []figure.Sample) []st
 
 func changeOf(f figure.Figure, baseline, candidate figure.Series) Change {
 	change := Change{Figure: f, Baseline: baseline.Estimate(), Candidate: candidate.Estimate(), Difference: figure.Difference(f.Unit, baseline, candidate)}
+	change.Rose, change.Fell = len(candidate.UnservedBeside(baseline)), len(baseline.UnservedBeside(candidate))
 	for _, difference := range candidate.Minus(baseline).Values {
 		if difference > 0 {
 			change.Rose++
@@ -225,7 +227,7 @@ func (c *Change) tells() bool {
 	if c.Baseline.Mean == 0 && c.Candidate.Mean == 0 {
 		return c.Unit == figure.Seconds
 	}
-	return !c.Baseline.Mean.IsEmpty() || !c.Candidate.Mean.IsEmpty()
+	return !c.Baseline.Mean.IsEmpty() || !c.Candidate.Mean.IsEmpty() || c.Difference.Unserved > 0
 }
 
 // judge widens the differences' intervals so that they hold together, and reads the verdicts off them.
@@ -240,7 +242,11 @@ func (c *Comparison) judge() {
 	}
 	for _, change := range changes {
 		change.Difference = change.Difference.At(figure.Jointly(c.Intervals))
-		switch rose, fell := change.Difference.Low > 0, change.Difference.High < 0; {
+		rose, fell := change.Difference.Low > 0, change.Difference.High < 0
+		if change.Difference.Unserved > 0 && c.Replicates > 1 {
+			rose, fell = change.Rose == c.Replicates, change.Fell == c.Replicates
+		}
+		switch {
 		case !rose && !fell:
 			change.Finding = Unclear
 		case change.Better == figure.Neither && rose:

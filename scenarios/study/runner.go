@@ -74,7 +74,9 @@ type Outline struct {
 	Recorded bool
 	// Demand is equal in variants whose workloads have the same jobs in replicate 0.
 	Demand string
-	// Draws is equal in variants that are submitted the same jobs in every replicate.
+	// Loads is equal in variants whose services are given the same loads.
+	Loads string
+	// Draws is equal in variants that are submitted the same jobs and requests in every replicate.
 	Draws   string
 	Remarks []string
 
@@ -111,8 +113,8 @@ func (r *Runner) Outline(ctx context.Context, variants ...*Variant) ([]*Outline,
 			return err
 		}
 		outline := r.outlines[unmet[i]]
-		*outline = Outline{Recorded: s.Recorded, Demand: s.Jobs.DemandDigest(), Remarks: s.Inputs.Remarks, digest: s.Digest, files: s.Files}
-		outline.Draws = fmt.Sprint(outline.Demand, s.Seed, s.Horizon)
+		*outline = Outline{Recorded: s.Recorded, Demand: s.Jobs.DemandDigest(), Loads: s.ServiceLoads(), Remarks: s.Inputs.Remarks, digest: s.Digest, files: s.Files}
+		outline.Draws = fmt.Sprint(outline.Demand, s.Seed, s.Horizon, outline.Loads)
 		for _, role := range [...]results.Role{s.Policy.Names.Admission, s.Policy.Names.Scheduler, s.Policy.Names.Autoscaler} {
 			if role.Because != "" {
 				return problem.Problem{File: unmet[i].Source.Path, Field: "policy.engine", Message: fmt.Sprintf(

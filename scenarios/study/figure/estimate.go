@@ -24,7 +24,9 @@ type Sample struct {
 func (s Sample) Values(f Figure) Series {
 	series := Series{Values: make([]Value, len(s.Runs)), Recorded: s.Recorded}
 	for i, run := range s.Runs {
-		series.Values[i] = f.Of(run)
+		if series.Values[i] = f.Of(run); f.unserved(run) {
+			series.Unserved = append(series.Unserved, i)
+		}
 	}
 	return series
 }
@@ -33,11 +35,21 @@ func (s Sample) Values(f Figure) Series {
 type Series struct {
 	Values   []Value
 	Recorded bool
+	// Unserved has the replicates whose value is empty for being beyond measure: a latency of requests that were never served.
+	Unserved []int
+}
+
+// UnservedBeside returns the replicates in which it is unserved and the other has a value.
+func (s Series) UnservedBeside(other Series) []int {
+	return slices.DeleteFunc(slices.Clone(s.Unserved), func(i int) bool { return i >= len(other.Values) || other.Values[i].IsEmpty() })
 }
 
 // Minus returns the difference in each replicate that both have.
 func (s Series) Minus(other Series) Series {
-	difference := Series{slices.Clone(s.Values[:min(len(s.Values), len(other.Values))]), s.Recorded || other.Recorded}
+	difference := Series{
+		Values: slices.Clone(s.Values[:min(len(s.Values), len(other.Values))]), Recorded: s.Recorded || other.Recorded,
+		Unserved: append(s.UnservedBeside(other), other.UnservedBeside(s)...),
+	}
 	for i := range difference.Values {
 		difference.Values[i] -= other.Values[i]
 	}
@@ -56,6 +68,8 @@ type Estimate struct {
 	Error Value `json:"standard_error"`
 	// Draws counts the independent replicates.
 	Draws int `json:"draws"`
+	// Unserved counts the replicates with a value beyond measure. If there are any, there is no mean.
+	Unserved int `json:"unserved,omitempty"`
 
 	logs *logMeans // Only in a Difference of times.
 }
@@ -63,7 +77,7 @@ type Estimate struct {
 // Estimate has an interval at Confidence. A recorded trace counts in the mean and the spread, but not among the draws,
 // so that it narrows no interval.
 func (s Series) Estimate() Estimate {
-	e := Estimate{First: Empty(), Mean: Empty(), Low: Empty(), High: Empty(), Error: Empty()}
+	e := Estimate{First: Empty(), Mean: Empty(), Low: Empty(), High: Empty(), Error: Empty(), Unserved: len(s.Unserved)}
 	var values []float64
 	for i, value := range s.Values {
 		if value.IsEmpty() {
@@ -76,7 +90,7 @@ func (s Series) Estimate() Estimate {
 			e.Draws++
 		}
 	}
-	if len(values) == 0 {
+	if len(values) == 0 || e.Unserved > 0 {
 		return e
 	}
 	mean, deviation := values[0], 0.0

@@ -158,6 +158,16 @@ func (f Figure) Of(s *results.Summary) Value {
 	return f.leaf.in(at)
 }
 
+// unserved reports whether the figure is a service's latency that is empty for falling among requests that were never served.
+// Such a value is beyond any limit, where another empty one is merely missing.
+func (f Figure) unserved(s *results.Summary) bool {
+	if f.Group != "services" || f.Meaning != (Meaning{Seconds, Lower}) {
+		return false
+	}
+	service := s.Services[f.Name]
+	return service.Requests > 0 && f.Of(s).IsEmpty() && (service.FirstToken != nil || !strings.HasPrefix(f.leaf.field, "first_token."))
+}
+
 // Absent returns the figure's value in a run that does not have its name.
 func (f Figure) Absent() Value { return f.leaf.in(reflect.Value{}) }
 
@@ -209,13 +219,13 @@ func CompareNames(group, a, b string) int {
 	return cmp.Compare(place(a), place(b))
 }
 
-// Expand returns the figure itself or, if it names Every, one for each name that has a value in any of the runs.
+// Expand returns the figure itself or, if it names Every, one for each name that has a value, or is unserved, in any of the runs.
 func (f Figure) Expand(runs ...*results.Summary) (figures []Figure) {
 	if f.Name != Every {
 		return []Figure{f}
 	}
 	for _, name := range f.leaf.names(runs) {
-		if one := f.leaf.named(name); slices.ContainsFunc(runs, func(s *results.Summary) bool { return !one.Of(s).IsEmpty() }) {
+		if one := f.leaf.named(name); slices.ContainsFunc(runs, func(s *results.Summary) bool { return !one.Of(s).IsEmpty() || one.unserved(s) }) {
 			figures = append(figures, one)
 		}
 	}

@@ -77,7 +77,7 @@ func (t *trials) sheds(f *trial, unavoidable [2][]int) string {
 // fails reports whether the mean of a hand misses a limit or, if only some of its replicates are in, clearly would.
 func fails(r figure.Requirement, some figure.Series, all int) bool {
 	e := some.Estimate().At(clearly)
-	if len(some.Values) == all {
+	if len(some.Values) == all || e.Unserved > 0 {
 		return !r.Holds(e.Mean)
 	}
 	var sum figure.Value

@@ -118,7 +118,7 @@ func (t *trials) fleet(p point) *Fleet {
 // Worst returns whichever of replicate 0, the mean and the fresh mean is furthest towards failing.
 func (c *Check) Worst() figure.Value {
 	worst := c.Check.Worst()
-	if c.Fresh != nil && c.Excess(c.Fresh.Mean) > c.Excess(worst) {
+	if c.Fresh != nil && (c.Fresh.Unserved > 0 || c.Excess(c.Fresh.Mean) > c.Excess(worst)) {
 		return c.Fresh.Mean
 	}
 	return worst
@@ -155,7 +155,15 @@ func (f *trial) compareMisses(other *trial) int {
 	}
 	stranded := func(f *trial) int { return figure.Stranded(f.hands[own].Runs[0]) }
 	return cmp.Or(cmp.Compare(stranded(f), stranded(other)), cmp.Compare(rankOf(f.sheds != ""), rankOf(other.sheds != "")),
-		cmp.Compare(f.binding().overshoot(), other.binding().overshoot()))
+		cmp.Compare(f.binding().overshoot(), other.binding().overshoot()), cmp.Compare(f.dropped(), other.dropped()))
+}
+
+// dropped returns the most requests that a service dropped in replicate 0. It tells apart fleets whose latencies are beyond measure.
+func (f *trial) dropped() (most float64) {
+	for _, service := range f.hands[own].Runs[0].Services {
+		most = max(most, service.Dropped)
+	}
+	return most
 }
 
 // worstTeam returns the team that a check is on or else, of several, the one that does worst on the same figure.

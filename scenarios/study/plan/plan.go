@@ -81,7 +81,7 @@ func (q *Question) Solve(ctx context.Context, runner *study.Runner) (*Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	probes := cmp.Or(q.Probes, min(max(probedJobs/scenario.Jobs.Len(), fewestProbes), mostProbes))
+	probes := cmp.Or(q.Probes, min(max(probedJobs/max(1, scenario.Jobs.Len()), fewestProbes), mostProbes))
 	p := &Plan{
 		Format: format, Name: q.Design.Name, Replicates: q.Design.Replicates, Recorded: scenario.Recorded, Requirements: q.Design.Requirements,
 		Limits: q.Limits, FixedQuotas: q.FixedQuotas, Fleets: len(s.byCost), Assumptions: append([]results.Assumption{}, s.assumptions...), Design: q.Design,

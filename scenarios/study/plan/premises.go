@@ -36,6 +36,10 @@ func (s *space) checkPremises(ctx context.Context, runner *study.Runner) (*scena
 			return nil, problem.Newf("%s and %s have different jobs, and the one with less to do would win; give demand as --growth, which is solved rate by rate",
 				variants[0].Name, variants[family].Name)
 		}
+		if outlines[family].Loads != outlines[0].Loads {
+			return nil, problem.Newf("%s and %s give their services different loads, and the one with less to do would win; give demand as --growth, which is solved rate by rate",
+				variants[0].Name, variants[family].Name)
+		}
 		if family > 0 && len(models) < 2 {
 			continue
 		}
