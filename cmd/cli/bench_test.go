@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/rackcast/rackcast/cmd/cli"
@@ -50,5 +52,41 @@ func BenchmarkReplay(b *testing.B) {
 				b.ReportMetric(float64(completed)/b.Elapsed().Seconds(), "jobs/s")
 			})
 		}
+	}
+}
+
+// BenchmarkServices replays a year of a million jobs, alone and beside 100 autoscaled services.
+func BenchmarkServices(b *testing.B) {
+	for _, variant := range []struct{ name, autoscale string }{{"none", ""}, {"busy", "metric: busy"}, {"rps", "metric: rps, target: 3.5"}} {
+		var services []string
+		for i := 0; i < 100 && variant.autoscale != ""; i++ {
+			server := [...]string{"latency: 200ms", "llm: {prefill: 20000, decode: 1600, decode_alone: 60, batch: 48, prompt: 1200, output: 200}"}[i%2]
+			kind := [...]string{"hpa", "keda", "kpa"}[i%3]
+			if kind == "kpa" && variant.name == "busy" {
+				kind = "hpa"
+			}
+			services = append(services, fmt.Sprintf("{name: s%d, priority: 10, gpus: 1, %s, load: {rate: %d, daily: 0.6, weekend: 0.7, peak_hour: %d}, autoscale: {kind: %s, max: 100, %s}}",
+				i, server, 5+i*7%36, 8+i%11, kind, variant.autoscale))
+		}
+		b.Run(variant.name, func(b *testing.B) {
+			source, err := scenarios.Example("steady")
+			if err != nil {
+				b.Fatal(err)
+			}
+			// At this load, a million jobs take a year.
+			source.Overrides = []string{"horizon=365d", "fleet.h100.nodes=330", "workload.0.generate.load=0.215", "policy.scheduler=kube", "services=[" + strings.Join(services, ", ") + "]"}
+			scenario, err := scenarios.Load(b.Context(), source, cli.Policies())
+			if err != nil {
+				b.Fatal(err)
+			}
+			for b.Loop() {
+				result, err := scenario.Run(b.Context(), nil)
+				if err != nil {
+					b.Fatal(err)
+				}
+				b.ReportMetric(float64(result.Summary.Jobs.Completed), "jobs")
+				b.ReportMetric(result.Summary.Window.LastSubmit/86400, "days")
+			}
+		})
 	}
 }
