@@ -2,6 +2,7 @@ package traces
 
 import (
 	"math"
+	"sync"
 
 	"github.com/rackcast/rackcast/models/units"
 )
@@ -111,10 +112,16 @@ func firstAbove(rising []float64, x float64) int {
 	return low
 }
 
-// burstWeights returns the chances of bursts of 1, 2, 3... jobs: the power law that has the given mean.
+// knownBursts has the result of burstWeights by mean, which takes longer to find than a small workload does to simulate.
+var knownBursts sync.Map
+
+// burstWeights returns the chances of bursts of 1, 2, 3... jobs: the power law that has the given mean. Callers share the slice.
 func burstWeights(mean float64) []float64 {
 	if mean == 1 {
 		return []float64{1}
+	}
+	if known, met := knownBursts.Load(mean); met {
+		return known.([]float64)
 	}
 	weights := make([]float64, largestBurst)
 	for low, high := 0.0, 64.0; high-low > 1e-9; {
@@ -129,5 +136,6 @@ func burstWeights(mean float64) []float64 {
 			high = exponent
 		}
 	}
+	knownBursts.Store(mean, weights)
 	return weights
 }

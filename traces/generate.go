@@ -22,9 +22,8 @@ func (g *Generator) Generate(ctx context.Context, seed uint64, fleetGPUs units.M
 		return nil, source, err
 	}
 	var all, sharing []*submitter
-	bursts := map[float64][]float64{}
 	for _, team := range g.teams() {
-		s, err := newSubmitter(team, seed, fleetGPUs, bursts)
+		s, err := newSubmitter(team, seed, fleetGPUs)
 		if err != nil {
 			return nil, source, err
 		}

@@ -77,17 +77,14 @@ func (s *submitter) stream(purpose string) *rand.Rand {
 	return random.Stream(s.seed, "generate/"+purpose, s.Name)
 }
 
-func newSubmitter(team Team, seed uint64, fleetGPUs units.Milli, bursts map[float64][]float64) (*submitter, error) {
+func newSubmitter(team Team, seed uint64, fleetGPUs units.Milli) (*submitter, error) {
 	s := &submitter{Team: team, seed: seed, rhythm: valueOr(team.Arrivals, Arrivals{}).settle(unnoted), left: maxJobs + 1}
 	inheritList(&s.Sizes, slices.DeleteFunc(slices.Clone(defaultSizes), func(size Size) bool {
 		return fleetGPUs > 0 && *size.GPUs > max(fleetGPUs, units.Whole)
 	}))
 	inheritList(&s.Shapes, []Shape{{}})
 	inheritList(&s.Priorities, []Priority{{}})
-	if bursts[s.burst] == nil {
-		bursts[s.burst] = burstWeights(s.burst)
-	}
-	s.week, s.burstWeights = s.rhythm.week(), bursts[s.burst]
+	s.week, s.burstWeights = s.rhythm.week(), burstWeights(s.burst)
 	s.rewind()
 	s.gaps, s.durations = s.stream("gaps"), s.stream("durations")
 	s.sizes = lotteryOf(s.Sizes, func(size Size) *float64 { return size.Weight }, s.stream("sizes"))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/rackcast/rackcast/internal/problem"
 )
@@ -23,7 +24,14 @@ type field struct {
 	typ   reflect.Type
 }
 
+// knownFields has the result of fieldsOf by type, since a study decodes its scenario for every run.
+var knownFields sync.Map
+
+// fieldsOf returns a slice that callers share.
 func fieldsOf(t reflect.Type) []field {
+	if known, met := knownFields.Load(t); met {
+		return known.([]field)
+	}
 	tag := "json"
 	for f := range t.Fields() {
 		if f.Tag.Get("yaml") != "" {
@@ -42,6 +50,7 @@ func fieldsOf(t reflect.Type) []field {
 			fields = append(fields, field{name, f.Index, f.Type})
 		}
 	}
+	knownFields.Store(t, fields)
 	return fields
 }
 
