@@ -143,6 +143,18 @@ func TestAWorkerOfAnotherBuildRefuses(t *testing.T) {
 	}
 }
 
+func TestOptionsThatWouldBeIgnoredOrLoseTheJobAreRefused(t *testing.T) {
+	job := &Job{Name: "it", Output: t.TempDir(), Shards: 1, Unfinished: []int{0}}
+	for option, refused := range map[string]bool{
+		"--array=0-9%2": true, "--job-name=mine": true, "--cpus-per-task=4": true, "--clusters=far": true, "--wait": true,
+		"--wait-all-nodes=1": false, "--comment=--array": false, "--mem=1G": false,
+	} {
+		if _, err := (Slurm{Options: []string{option}}).Render(job); refused != (err != nil) {
+			t.Errorf("%s: %v", option, err)
+		}
+	}
+}
+
 func TestTheShellReadsAWordAsItWas(t *testing.T) {
 	for _, text := range []string{"", "a b", `'`, `"$(echo x)" ` + "`echo y`", `\'; echo z; #`, "*\n!"} {
 		if got, err := exec.Command("sh", "-c", "printf %s "+shellWord(text)).Output(); err != nil || string(got) != text {

@@ -28,6 +28,19 @@ const logLines = 15
 // slurmEndings are the states of a task that will not run again, as squeue(1) lists them.
 var slurmEndings = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "TIMEOUT"}
 
+// unusableOptions says why some of sbatch's options cannot be passed on.
+var unusableOptions = map[string]string{
+	"--array":         "the array is Rackcast's to set; give its size with --shards",
+	"--chdir":         "a shard works in its job's folder",
+	"--clusters":      "squeue and scancel would not find the job; set SLURM_CLUSTERS, which all three read",
+	"--cpus-per-task": "use --cpus",
+	"--error":         "a shard's log stays in its job's folder, where a failure is read from",
+	"--job-name":      "the job is found again by the name that Rackcast gives it; try --sbatch=--comment=TEXT",
+	"--ntasks":        "a shard is one task; use --shards or --cpus",
+	"--output":        "a shard's log stays in its job's folder, where a failure is read from",
+	"--wait":          "Rackcast waits for the job itself",
+}
+
 // program returns the path of the staged executable.
 func program(job *Job) (string, error) {
 	build, err := buildinfo.Digest()
@@ -56,6 +69,9 @@ func (s Slurm) Render(job *Job) ([]byte, error) {
 	for _, option := range options {
 		if !strings.HasPrefix(option, "--") || len(option) == 2 {
 			return nil, problem.Problem{Field: "--sbatch", Message: fmt.Sprintf("%q is not a long option of sbatch; write one as in --sbatch=--time=2:00:00", option)}
+		}
+		if name, _, _ := strings.Cut(option, "="); unusableOptions[name] != "" {
+			return nil, problem.Problem{Field: "--sbatch", Message: fmt.Sprintf("%s cannot be passed on: %s", name, unusableOptions[name])}
 		}
 	}
 	if s.Queue != "" {
