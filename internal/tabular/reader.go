@@ -115,7 +115,7 @@ func (r *Reader) content() (io.Reader, error) {
 	if !r.gzipped {
 		return r.file, nil
 	}
-	return gzip.NewReader(bufio.NewReaderSize(r.file, bufferBytes))
+	return gunzip(r.file)
 }
 
 // text returns the file's content as UTF-8.

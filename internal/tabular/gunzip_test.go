@@ -1,0 +1,35 @@
+package tabular_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rackcast/rackcast/internal/tabular"
+)
+
+func TestOnlyALargeFileIsHeldToTheGzipRatio(t *testing.T) {
+	var mebibyte bytes.Buffer
+	zipped := gzip.NewWriter(&mebibyte)
+	if _, err := zipped.Write(bytes.Repeat([]byte("\n"), 1<<20)); errors.Join(err, zipped.Close()) != nil {
+		t.Fatal(err)
+	}
+	for mebibytes, refused := range map[int]bool{64: false, 2000: true} {
+		path, read := filepath.Join(t.TempDir(), "blank.csv.gz"), int64(0)
+		if err := os.WriteFile(path, bytes.Repeat(mebibyte.Bytes(), mebibytes), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		err := tabular.ReadText(path, func(text io.Reader) (err error) {
+			read, err = io.Copy(io.Discard, text)
+			return err
+		})
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "over 500 times") || read > 200<<20 {
+			t.Errorf("%d MiB: read %d bytes: %v", mebibytes, read, err)
+		}
+	}
+}
