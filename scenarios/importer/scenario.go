@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"gopkg.in/yaml.v3"
 
@@ -92,6 +93,13 @@ func (s *site) nowHeading() string {
 }
 
 func (i *Import) addScenario(name string, file scenarioFile, heading string) {
+	// The heading quotes the cluster's names, and YAML has more ways than a newline to end a comment.
+	heading = strings.Map(func(char rune) rune {
+		if char != '\n' && !unicode.IsPrint(char) {
+			return ' '
+		}
+		return char
+	}, heading)
 	i.files[name] = func(w io.Writer) error {
 		_, err := io.WriteString(w, "# "+strings.ReplaceAll(heading, "\n", "\n# ")+"\n")
 		return errors.Join(err, writeYAML(w, file))
