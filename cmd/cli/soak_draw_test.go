@@ -73,7 +73,7 @@ func (m *mixture) fleet() string {
 	}
 	if m.scheduler != "slurm" && m.oneIn(3) {
 		cuts := []string{"mig: [3g.40gb, 2g.20gb, 2x1g.10gb]", "sharing: {time_slicing: 4}", "sharing: {mps: 2, rename: true}"}
-		if m.scheduler != "volcano" {
+		if m.scheduler != "volcano" && m.autoscaler != "karpenter" {
 			cuts = append(cuts, "mig: dynamic")
 		}
 		pools = append(pools, "name: cut, nodes: 1, gpu: H100, gpus: 2, price: 5, "+m.oneOf(cuts...))
