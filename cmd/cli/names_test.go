@@ -100,7 +100,7 @@ func checkInert(t *testing.T, name, text string) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		for _, cell := range slices.Concat(cells...) {
-			if _, err := strconv.ParseFloat(cell, 64); err != nil && cell != "" && strings.Contains("=+-@", cell[:1]) {
+			if _, err := strconv.ParseFloat(cell, 64); err != nil && strings.IndexAny(cell, "=+-@") == 0 {
 				live = cell
 			}
 		}
