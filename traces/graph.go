@@ -153,7 +153,7 @@ func (t *Table) findCycle(g *Graph, index idIndex) []linkFault {
 		after := t.After(row)
 		row = index.row(after[slices.IndexFunc(after, func(id string) bool { return awaited[index.row(id)] > 0 })])
 	}
-	cycle := append(path[places[row]-1:], t.ID(row))
+	cycle := slices.Concat(path[places[row]-1:], []string{t.ID(row)})
 	return []linkFault{{row, fmt.Sprintf("these %d jobs wait for one another, so none could start: %.300s", len(cycle)-1, strings.Join(cycle, " after "))}}
 }
 

@@ -25,7 +25,7 @@ func TestPublishedNodePools(t *testing.T) {
 				continue
 			}
 			found++
-			s := story{"fleet: [{instance: [g5.xlarge, g5.4xlarge, g6.2xlarge], max: 4, boot: 2m}]" + onKube, "0,10m,3,3,6,a,0", []string{string(text)}}
+			s := story{"fleet: [{instance: [g5.xlarge, g5.4xlarge, g6.2xlarge], max: 4, boot: 2m}]" + onKube, "0,10m,3,3,6,a,0", "", []string{string(text)}}
 			if want := refusals[filepath.Base(path)]; want != "" {
 				if _, err := s.load(t); err == nil || !strings.Contains(err.Error(), want) {
 					t.Errorf("%s: got %v, want %q", path, err, want)

@@ -38,7 +38,8 @@ func amountsOf(r *sim.Resources, pods int) amounts {
 func (a *amounts) set(to *amounts) {
 	own := a.extended[:0]
 	*a = *to
-	a.extended = append(own, to.extended...)
+	a.extended = own
+	a.extended = append(a.extended, to.extended...)
 }
 
 func (a *amounts) add(b *amounts, sign int) {

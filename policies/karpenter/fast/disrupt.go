@@ -190,7 +190,10 @@ func (e *engine) searchPrefixes() {
 func (e *engine) searchOneByOne(ranks []rank) (constrained bool) {
 	e.measureSpare()
 	if len(e.pools) == 1 && e.allowances[0] > 0 {
-		for i := 0; i < len(ranks) && !(e.eligible(ranks[i].node) && e.tryAlone(ranks[i].node)); i++ {
+		for _, r := range ranks {
+			if e.eligible(r.node) && e.tryAlone(r.node) {
+				break
+			}
 		}
 		return false
 	}
