@@ -17,6 +17,18 @@ func workflowWith(spec, templates string) string {
   {name: gpu, container: {image: a, resources: {limits: {nvidia.com/gpu: 4}}}}]}`)
 }
 
+// compiled is as Kubeflow Pipelines 2 lays out a step a, and then a step b with some resources.
+func compiled(resources string) string {
+	step := func(name, container, after string) string {
+		return fmt.Sprintf(`{name: %[1]s-driver, template: system-container-driver, depends: '%[3]s', arguments: {parameters: [{name: container, value: '%[2]s'}]}},
+  {name: %[1]s, template: system-container-executor, depends: %[1]s-driver.Succeeded}`, name, container, after)
+	}
+	return workflowWith(`arguments: {parameters: [{name: second, value: '{"resources": `+resources+`}'}]},`,
+		`{name: main, dag: {tasks: [`+step("a", "{}", "")+", "+step("b", "{{workflow.parameters.second}}", "a.Succeeded")+`]}},
+  {name: system-container-driver, container: {image: a}}, {name: system-container-impl, container: {image: a}, podSpecPatch: '{{inputs.parameters.a}}'},
+  {name: system-container-executor, dag: {tasks: [{name: executor, template: system-container-impl, when: '{{inputs.parameters.b}} != true'}]}}`)
+}
+
 // stepsOf describes each job as "id submit+duration GPUs<those before it", in order of id, or returns the scenario's problems.
 func stepsOf(t *testing.T, path string) string {
 	s, err := scenarios.Load(t.Context(), scenarios.Source{Path: path}, cli.Policies())
@@ -58,7 +70,10 @@ func TestAWorkflowIsAJobForEachStep(t *testing.T) {
 		{dag("{name: a, template: cpu, withSequence: {count: 1000000000}}"), "duration: 1h", "over the limit of 10000 steps"},
 		{workflowWith("", chain), "durations: {a: 1h}", "has none for the step b"},
 		{workflowWith("", chain), "duration: 1h, durations: {gpus: 1h}", `unknown task or template "gpus"`},
-		{workflowWith("", chain+", {name: system-container-impl, podSpecPatch: '{{inputs.parameters.a}}'}"), "duration: 1h", "write the pipeline as a trace"},
+		{dag("{name: a, template: cpu, withSequence: {count: '{{tasks.b.outputs.result}}'}}"), "duration: 1h", "write the number"},
+		{compiled(`{"accelerator": {"type": "nvidia.com/gpu", "count": "2"}}`), "durations: {a: 1m, b: 2h}", "x/a 0s+1m 0<; x/b 0s+2h 2<x/a"},
+		{compiled(`{"accelerator": {"resourceType": "nvidia.com/gpu", "resourceCount": "4"}}`), "duration: 1h", "x/a 0s+1h 0<; x/b 0s+1h 4<x/a"},
+		{compiled(`{"resourceCpuLimit": "{{$.inputs.parameters.n}}"}`), "duration: 1h", "which is no fixed amount"},
 		{plainJob, "duration: 1h, durations: {a: 1h}", "goes with a Workflow"},
 	} {
 		if got := stepsOf(t, listing(t, test[0], test[1], "")); got != test[2] && (strings.Contains(test[2], "<") || !strings.Contains(got, test[2])) {

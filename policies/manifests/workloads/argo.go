@@ -77,8 +77,6 @@ type argoTask struct {
 const (
 	argoTemplates = "spec.templates.*"
 	argoTasks     = argoTemplates + ".dag.tasks.* " + argoTemplates + ".steps.*.*"
-	// kubeflowTemplate runs the steps of a workflow that Kubeflow Pipelines 2 compiled.
-	kubeflowTemplate = "system-container-impl"
 )
 
 // argoIgnored has, for some places, the fields there that have no bearing on which pods run, or where.
@@ -114,14 +112,8 @@ var argoRefused = [][3]string{
 }
 
 func readWorkflow(w *Workload, release string) {
-	// Removing one refused field after another would leave all its steps with the one template, which asks for nothing.
-	for _, path := range w.Paths(argoTemplates, "podSpecPatch") {
-		if w.Text(strings.TrimSuffix(path, "podSpecPatch")+"name") == kubeflowTemplate {
-			w.fail(path, "is how Kubeflow Pipelines 2 gives each step its requests, which Rackcast does not read; write the pipeline as a trace with the column after")
-			return
-		}
-	}
 	object := new(workflow)
+	steps := w.kubeflowTemplates(object)
 	for _, ignored := range argoIgnored {
 		w.Ignore(object, ignored[0], ignored[1])
 	}
@@ -132,9 +124,15 @@ func readWorkflow(w *Workload, release string) {
 			}
 		}
 	}
+	for _, path := range w.Paths(argoTasks, "withSequence.*") {
+		if strings.Contains(w.Text(path), "{{") {
+			w.fail(path, "makes a number of steps that is known only as the workflow runs; write the number")
+		}
+	}
 	if len(w.problems) > 0 || !w.decode(object, release) {
 		return
 	}
+	object.adopt(steps)
 	spec := &object.Spec
 	u := &unrolling{Workload: w, object: object, parts: map[int]int{}}
 	w.Flow = &Flow{Parallelism: spec.Parallelism}
@@ -171,6 +169,8 @@ func (u *unrolling) call(from, name string, step Step, callers []string) (ends [
 		}
 		u.fail(from, "%s", problem.Unknown("template", name, names))
 		return nil
+	case slices.Contains(kubeflowDrivers, name): // It runs for a moment, and holds no GPU.
+		return step.After
 	case slices.Contains(callers, name):
 		u.fail(from, "calls the template %.60q from inside itself, so the workflow would never end", name)
 		return nil
