@@ -7,6 +7,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/rackcast/rackcast/models/units"
 	"github.com/rackcast/rackcast/policies/karpenter"
 	"github.com/rackcast/rackcast/sim"
 )
@@ -36,6 +37,8 @@ type claim struct {
 	terms
 	amounts
 	first int64 // The serial of its first pod.
+	// freeGPUs is the most that any of its offers has left.
+	freeGPUs units.Milli
 }
 
 // obstacle is why some nodes cannot be consolidated.
@@ -160,6 +163,9 @@ func (e *engine) join(size *size) bool {
 		e.unsorted = false
 	}
 	for _, c := range e.claims {
+		if c.freeGPUs < size.gpus {
+			continue
+		}
 		e.sum.set(&c.amounts)
 		e.sum.add(&size.amounts, +1)
 		e.spare = e.spare[:0]
@@ -171,10 +177,18 @@ func (e *engine) join(size *size) bool {
 		if len(e.spare) > 0 {
 			c.offers, e.spare, c.terms, e.unsorted = e.spare, c.offers, c.and(size.terms), true
 			c.set(&e.sum)
+			e.noteFreeGPUs(c)
 			return true
 		}
 	}
 	return false
+}
+
+func (e *engine) noteFreeGPUs(c *claim) {
+	c.freeGPUs = 0
+	for _, id := range c.offers {
+		c.freeGPUs = max(c.freeGPUs, e.offers[id].room.gpus-c.gpus)
+	}
 }
 
 // claim opens one for a pod, in the first NodePool that can take it.
@@ -210,6 +224,7 @@ func (e *engine) claim(size *size, serial int64) bool {
 		c.pool, c.offers, e.spare, c.terms, c.first = pool, e.spare, c.offers, pool.and(size.terms), serial
 		c.set(&amounts{extended: e.nothing()})
 		c.add(&size.amounts, +1)
+		e.noteFreeGPUs(c)
 		return true
 	}
 	return false
